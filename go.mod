@@ -1,0 +1,3 @@
+module github.com/daybook/daybook
+
+go 1.26.0
