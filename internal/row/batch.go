@@ -1,6 +1,10 @@
 package row
 
-import "github.com/zeebo/xxh3"
+import (
+	"time"
+
+	"github.com/zeebo/xxh3"
+)
 
 // A Batch is events that have been parsed and checked, and wait to be judged.
 // It is filled outside any lock, and may be reused after Reset.
@@ -9,6 +13,10 @@ type Batch struct {
 	// and a subject or at that was left out.
 	Rows  []byte
 	Items []Item
+	// Zone reads an at that has none. Nil is UTC. Reset keeps it.
+	Zone *time.Location
+
+	parser Parser
 }
 
 // An Item is one event of a batch.
@@ -39,6 +47,7 @@ func (b *Batch) Row(i int) Row {
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
 	clear(b.Items)
+	b.parser.forget()
 	b.Rows, b.Items = b.Rows[:0], b.Items[:0]
 }
 

@@ -1,0 +1,262 @@
+package row
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/daybook/daybook/internal/calendar"
+	"github.com/daybook/daybook/internal/doc"
+)
+
+// MaxEventJSONBytes is more than any event within MaxEventBytes takes as JSON, escapes and all.
+const MaxEventJSONBytes = 8 * MaxEventBytes
+
+// A Parser reads events from JSON. Its results borrow the input and its own
+// memory until the next call.
+type Parser struct {
+	Fields Fields
+	Extra  *Extra // nil without expect and if
+	ID     []byte // the id that the object came with, or nil
+	AtText []byte // at as it was written
+
+	scanner doc.Scanner
+	data    doc.Object
+	moves   Moves
+	names   []byte
+	scratch doc.Value
+}
+
+// A field is one of an event's top-level names, as a bit.
+type field uint16
+
+const (
+	idField field = 1 << iota
+	subjectField
+	typeField
+	atField
+	actorField
+	keyField
+	dataField
+	movesField
+	expectField
+	ifField
+)
+
+func fieldNamed(name []byte) field {
+	switch string(name) {
+	case "id":
+		return idField
+	case "subject":
+		return subjectField
+	case "type":
+		return typeField
+	case "at":
+		return atField
+	case "actor":
+		return actorField
+	case "key":
+		return keyField
+	case "data":
+		return dataField
+	case "moves":
+		return movesField
+	case "expect":
+		return expectField
+	case "if":
+		return ifField
+	}
+	return 0
+}
+
+// IsField reports whether an event in JSON may have a field of this name.
+func IsField(name []byte) bool { return fieldNamed(name) != 0 }
+
+// forget lets go of the input and the results.
+func (p *Parser) forget() {
+	p.Fields, p.Extra, p.ID, p.AtText = Fields{}, nil, nil, nil
+	p.scanner.Reset(nil)
+}
+
+func (p *Parser) extra() *Extra {
+	if p.Extra == nil {
+		p.Extra = new(Extra)
+	}
+	return p.Extra
+}
+
+// Parse reads one object, and returns what is wrong with its form, or "". The
+// rules that hold however an event arrives are left to Batch.AddScanned.
+func (p *Parser) Parse(object []byte, zone *time.Location) (problem string) {
+	if len(object) > MaxEventJSONBytes {
+		return TooLarge
+	}
+	problem = p.parseFirst(object, zone)
+	if problem == "" {
+		p.scanner.End()
+		problem = p.syntaxProblem()
+	}
+	return problem
+}
+
+func (p *Parser) syntaxProblem() string {
+	if err := p.scanner.Err(); err != nil {
+		return "invalid JSON: " + err.Error()
+	}
+	return ""
+}
+
+// parseFirst reads the object that json starts with.
+func (p *Parser) parseFirst(json []byte, zone *time.Location) (problem string) {
+	p.Fields, p.Extra, p.ID, p.AtText = Fields{Flags: NoSubject | NoAt}, nil, nil, nil
+	s := &p.scanner
+	s.Reset(json)
+	if !s.Take('{') {
+		s.Expected("an object")
+		return p.syntaxProblem()
+	}
+	var seen field
+	for more := s.Peek() != '}'; more; more = s.Take(',') {
+		name := s.Text()
+		if !s.Take(':') {
+			s.Expected("':'")
+			break
+		}
+		which := fieldNamed(name)
+		switch {
+		case which == 0:
+			return fmt.Sprintf("unknown field %.80q: put it inside data", name)
+		case seen&which != 0:
+			return fmt.Sprintf("the field %q is repeated", name)
+		case s.Peek() == '"' && which&(dataField|movesField|expectField) == 0:
+			problem = p.setText(which, s.Text(), zone)
+		case !s.Null():
+			problem = p.readOther(which, name)
+		}
+		if err := s.Err(); err != nil {
+			return fmt.Sprintf("%s: invalid JSON: %v", name, err)
+		}
+		if problem != "" {
+			return problem
+		}
+		seen |= which
+	}
+	if !s.Take('}') {
+		s.Expected("',' or '}'")
+	}
+	return p.syntaxProblem()
+}
+
+func (p *Parser) setText(which field, text []byte, zone *time.Location) (problem string) {
+	f := &p.Fields
+	switch which {
+	case idField:
+		p.ID = text
+	case subjectField:
+		f.Subject = text
+		f.Flags &^= NoSubject
+	case typeField:
+		f.Type = text
+	case actorField:
+		f.Actor = text
+	case keyField:
+		if f.Key = text; len(text) == 0 {
+			return "key is empty: give one, or leave it out"
+		}
+	case atField:
+		var ok bool
+		if f.At, ok = calendar.ParseRFC3339(text); !ok {
+			if f.At, ok = calendar.ParseInstant(string(text), zone); !ok {
+				return fmt.Sprintf("at is %.80q, which is not a time like 2026-03-01T09:30:00Z", text)
+			}
+		}
+		p.AtText = text
+		f.Flags &^= NoAt
+	case ifField:
+		if p.extra().If = string(text); len(text) == 0 {
+			return "if is empty: give a guard, or leave it out"
+		}
+	}
+	return ""
+}
+
+// readOther reads a value that is neither null nor a field's text.
+func (p *Parser) readOther(which field, name []byte) (problem string) {
+	s := &p.scanner
+	if which == dataField && s.Peek() == '{' {
+		p.data = s.Object(p.data[:0])
+		p.Fields.Data = p.data
+		p.Fields.Flags |= HasData
+		return ""
+	}
+	if p.scratch = s.Value(p.scratch[:0]); s.Err() != nil {
+		return ""
+	}
+	switch which {
+	case dataField:
+		return "data must be an object"
+	case movesField:
+		return p.setMoves(p.scratch)
+	case expectField:
+		if p.scratch.Tag() != doc.Integer {
+			return badExpect
+		}
+		count, _ := p.scratch.Decimal()
+		p.extra().Expect = &count
+		return ""
+	case atField:
+		return `at must be text like "2026-03-01T09:30:00Z"`
+	case idField:
+		return idGiven
+	}
+	return string(name) + " must be text"
+}
+
+func (p *Parser) setMoves(list doc.Value) (problem string) {
+	if list.Tag() != doc.Array {
+		return "moves must be an array"
+	}
+	p.moves = p.moves[:0]
+	for i, items := 0, list.Items(); len(items) > 0; i++ {
+		var item doc.Value
+		var move Move
+		item, items = items.Next()
+		if problem := move.read(item); problem != "" {
+			return fmt.Sprintf("moves[%d]%s", i, problem)
+		}
+		p.moves = p.moves.Append(move)
+	}
+	p.Fields.Moves = p.moves
+	return ""
+}
+
+func (m *Move) read(item doc.Value) (problem string) {
+	if item.Tag() != doc.Nested {
+		return " must be an object with from, to, asset and amount"
+	}
+	for members := item.Object(); len(members) > 0; {
+		key, v, rest := members.Next()
+		members = rest
+		var name *[]byte
+		switch string(key) {
+		case "from":
+			name = &m.From
+		case "to":
+			name = &m.To
+		case "asset":
+			name = &m.Asset
+		case "amount":
+			if v.Tag() != doc.Integer {
+				return "." + badAmount
+			}
+			m.Amount, _ = v.Decimal()
+			continue
+		default:
+			return fmt.Sprintf(" has the unknown field %.80q", key)
+		}
+		if v.Tag() != doc.Text {
+			return "." + string(key) + " must be text"
+		}
+		*name = v.Text()
+	}
+	return ""
+}
