@@ -54,5 +54,6 @@ type File interface {
 type Mapping interface {
 	// Bytes must not be written to, nor read after Close.
 	Bytes() []byte
+	// Close may be called more than once.
 	Close() error
 }
