@@ -53,6 +53,9 @@ func (n Node) Faultf(format string, args ...any) Fault {
 	return Fault{n.line, n.column, fmt.Sprintf(format, args...)}
 }
 
+// Line returns the line on which the node starts.
+func (n Node) Line() int { return n.line }
+
 // IsAbsent reports whether the node is null or was left out.
 func (n Node) IsAbsent() bool { return n.kind == absent }
 

@@ -1,0 +1,191 @@
+// Package condition decides an append's if guard and its process's require
+// guards. It caches folded subjects, so that an append in time order costs the
+// same however long its subject's history is.
+package condition
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/expr"
+	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/row"
+)
+
+// History is a subject's stored events in arrival order, with the earlier events
+// of the same call. Between calls of Check it may only grow, unless Forget is told.
+type History interface {
+	Len() int
+	// Rows returns the events from an index on. Check neither keeps nor changes them.
+	Rows(from int) []row.Row
+}
+
+// Rows is a History in memory.
+type Rows []row.Row
+
+// Len counts the events.
+func (r Rows) Len() int { return len(r) }
+
+// Rows returns the events from an index on.
+func (r Rows) Rows(from int) []row.Row { return r[from:] }
+
+// Checker judges events under one process. It is not safe for concurrent use.
+type Checker struct {
+	definition *fold.Definition
+	zone       *time.Location
+	require    *guards // nil if there are none
+	ifs        cache[*guards]
+	subjects   cache[*subject]
+	sorted     []row.Row
+}
+
+// guards is a compiled set of guards, with States to work in.
+type guards struct {
+	program *fold.Program
+	// shape lists the terms that the guards read. Programs of one shape fill a
+	// State alike, so count() == 7 can go on from where count() == 6 stopped.
+	shape         string
+	before, after *fold.State
+	uncached      folded
+}
+
+// New returns a Checker for a YAML definition; nil is no process.
+func New(definition []byte, zone *time.Location) (*Checker, error) {
+	if definition == nil {
+		return For(&fold.Definition{}, zone)
+	}
+	d, err := fold.Parse(definition)
+	if err != nil {
+		return nil, err
+	}
+	return For(d, zone)
+}
+
+// For is New for a definition that has been parsed.
+func For(definition *fold.Definition, zone *time.Location) (c *Checker, err error) {
+	c = &Checker{definition: definition, zone: zone, ifs: cache[*guards]{limit: 4 << 20}, subjects: cache[*subject]{limit: 16 << 20}}
+	if len(definition.Require) > 0 {
+		if c.require, err = c.compile(definition.Require); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (c *Checker) compile(nodes []*expr.Node) (*guards, error) {
+	program, err := fold.Compile(c.definition, fold.Options{Zone: c.zone, Guards: nodes, SkipUnusedStages: true})
+	if err != nil {
+		return nil, err
+	}
+	var shape strings.Builder
+	for _, root := range nodes {
+		for n := range root.All() {
+			if n.Kind == expr.Path || n.Kind == expr.Field || n.Kind == expr.Call {
+				shape.WriteString(n.Text())
+				shape.WriteByte(',')
+			}
+		}
+	}
+	return &guards{program, shape.String(), program.NewState(), program.NewState(), folded{state: program.NewState()}}, nil
+}
+
+// Requires reports whether the process has require guards.
+func (c *Checker) Requires() bool { return c.require != nil }
+
+// Forget drops what is known of a subject, because events that its History
+// showed have been undone.
+func (c *Checker) Forget(subject []byte) { c.subjects.delete(string(subject)) }
+
+// Check judges an event that has its id, subject and at, and an if guard unless
+// that is empty. The verdict is Applied, Conflict, or Malformed for a bad guard.
+func (c *Checker) Check(h History, event row.Row, ifGuard string, now int64) (verdict api.Verdict, detail string) {
+	if ifGuard != "" {
+		g, err := c.ifGuard(ifGuard)
+		if err != nil {
+			return api.Malformed, "if: " + err.Error()
+		}
+		state := finished(g.before, c.catchUp(g, h, event.Subject(), now).state)
+		if guard := g.program.Guards[0]; !guard.Holds(state) {
+			return api.Conflict, "if does not hold: " + explain(guard, state)
+		}
+	}
+	if c.require != nil {
+		if broken := c.broken(h, event, now); broken != nil {
+			return api.Conflict, "the event would break require " + explain(broken, c.require.after)
+		}
+	}
+	return api.Applied, ""
+}
+
+func (c *Checker) ifGuard(source string) (*guards, error) {
+	if g, ok := c.ifs.get(source); ok {
+		return g, nil
+	}
+	source = strings.Clone(source) // the program keeps parts of it
+	node, err := expr.Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	g, err := c.compile([]*expr.Node{node})
+	if err != nil {
+		return nil, err
+	}
+	c.ifs.put(source, g, g.size(len(source)))
+	return g, nil
+}
+
+// size estimates memory: nodes and closures take some tens of times their text.
+func (g *guards) size(sourceBytes int) int { return 64*sourceBytes + 8*g.before.Size() }
+
+// broken returns the first require guard that the event may not leave false.
+func (c *Checker) broken(h History, event row.Row, now int64) *fold.Guard {
+	g := c.require
+	history := c.catchUp(g, h, event.Subject(), now)
+	if history.precedes(event) {
+		g.after.CopyFrom(history.state)
+		g.after.ApplyRow(event)
+	} else {
+		if history.state.Postdated() {
+			c.refold(history, h, now) // so that both sides are clamped to the same now
+		}
+		g.after.Reset(now)
+		g.after.Subject = event.Subject()
+		for _, r := range c.inFoldOrder(h.Rows(0), event) {
+			g.after.ApplyRow(r)
+		}
+	}
+	g.after.Finish()
+	for _, guard := range g.program.Guards {
+		if !guard.Holds(g.after) && (history.events == 0 || !guard.ReadsSame(finished(g.before, history.state), g.after)) {
+			return guard
+		}
+	}
+	return nil
+}
+
+// finished returns a finished copy, which leaves the original able to go on.
+func finished(scratch, state *fold.State) *fold.State {
+	scratch.CopyFrom(state)
+	scratch.Finish()
+	return scratch
+}
+
+func explain(guard *fold.Guard, state *fold.State) string {
+	missing := guard.Missing(state)[0]
+	return fmt.Sprintf("%.500s (%.1000s)", missing.Guard, missing.Reason)
+}
+
+// inFoldOrder returns a sorted copy, which is valid until the next call.
+func (c *Checker) inFoldOrder(rows []row.Row, more ...row.Row) []row.Row {
+	clear(c.sorted)
+	const worthKeeping = 1024
+	if cap(c.sorted) > worthKeeping {
+		c.sorted = nil
+	}
+	c.sorted = append(append(c.sorted[:0], rows...), more...)
+	slices.SortFunc(c.sorted, fold.Order)
+	return c.sorted
+}
