@@ -1,0 +1,264 @@
+// Package block lays events out as columns in one immutable file, and reads them
+// back. Every read needs a pages.Guard above it.
+package block
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+
+	"github.com/daybook/daybook/internal/column"
+	"github.com/daybook/daybook/internal/doc"
+	"github.com/daybook/daybook/internal/pages"
+	"github.com/daybook/daybook/internal/value"
+)
+
+// MaxRows is the most events that a block holds.
+const MaxRows = 1 << 20
+
+// A Block is events in id order. It is safe for concurrent use.
+type Block struct {
+	Rows int
+
+	At      column.Ints // Unix nanoseconds; a run's Exp is 0, 3, 6 or 9
+	Subject column.Text // always Distinct, so a code is a subject
+	Type    column.Text // always Distinct
+	Actor   column.Text
+	Key     column.Text
+	Flags   column.Ints // row.Flags
+	Moves   Moves
+	// Columns holds the data.
+	Columns []Column
+
+	file      *pages.File
+	positions column.Ints
+	// Ids mostly count up, so a row names a stretch, and its id is the stretch's base plus the row.
+	stretches column.Ints
+	bases     column.Array
+	// A shape lists a row's Columns, as uvarints in the writer's order.
+	shapes column.Text
+
+	byPosition func() []uint32
+}
+
+// Moves is a table of its own, with a row for each move.
+type Moves struct {
+	Count           int
+	From, To, Asset column.Text
+	Amount          column.Ints
+	// Ends gives, for each event, the number of moves up to and including its own.
+	Ends column.Ints
+}
+
+// Of returns the range of an event's moves.
+func (m *Moves) Of(row int) (from, to int) {
+	if m.Count == 0 {
+		return 0, 0
+	}
+	if row > 0 {
+		from = int(m.Ends.Int(row - 1))
+	}
+	return from, int(m.Ends.Int(row))
+}
+
+// A Kind is what a data column holds. A path with several kinds has several columns.
+type Kind byte
+
+// The kinds of data column.
+const (
+	Numbers Kind = iota // decimals, in Codes; there are no Strings
+	Texts               // text
+	Docs                // any other doc.Value: booleans, null, arrays, {} and big numbers
+	Rest                // a doc.Value that is an object: those members at Path that have no column
+	kinds
+)
+
+// A Column holds the values of one kind at one place in the data.
+type Column struct {
+	column.Text
+	Kind Kind
+	// Path is the keys that lead here, joined by dots. Two columns can share it,
+	// since a key may hold a dot.
+	Path string
+	// Top marks the Rest of the data itself, which no key leads to.
+	Top bool
+
+	parent *object // nil at the top
+	key    []byte
+	label  []byte // the key as JSON, with its colon
+}
+
+// An object is a place in the data that has columns below it.
+type object struct {
+	parent *object
+	depth  int
+	path   string
+	key    []byte
+	label  []byte
+}
+
+func (o *object) level() int {
+	if o == nil {
+		return 0
+	}
+	return o.depth
+}
+
+func (o *object) join(key []byte) string {
+	if o == nil {
+		return string(key)
+	}
+	return o.path + "." + string(key)
+}
+
+// Below returns what is left of a dotted path under this column, if the
+// column's values can hold it.
+func (c *Column) Below(path string) (rest string, ok bool) {
+	if c.Top {
+		return path, true
+	}
+	if c.Kind != Docs && c.Kind != Rest {
+		return "", false
+	}
+	return below(path, c.Path)
+}
+
+// Inside reports whether a row that has this column has an object at the path.
+func (c *Column) Inside(path string) bool {
+	for o := c.parent; o != nil; o = o.parent {
+		if o.path == path {
+			return true
+		}
+	}
+	return false
+}
+
+func below(path, prefix string) (string, bool) {
+	rest, ok := strings.CutPrefix(path, prefix)
+	if !ok {
+		return "", false
+	}
+	return strings.CutPrefix(rest, ".")
+}
+
+// Open reads a block's table of contents. The file ends with that table and then its offset (4).
+func Open(file *pages.File) (*Block, error) {
+	b := &Block{file: file}
+	b.byPosition = sync.OnceValue(b.sortByPosition)
+	if err := pages.Guard(b.readContents); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+type contents []byte
+
+func (c *contents) int() int {
+	n, w := binary.Uvarint(*c)
+	*c = (*c)[w:]
+	return int(uint32(n))
+}
+
+func (c *contents) key() (key, label []byte) {
+	key, *c = doc.Sized(*c)
+	return key, append(value.AppendQuoted(nil, key), ':')
+}
+
+func (b *Block) readContents() {
+	f, end := b.file, b.file.Size()-4
+	start := int(binary.LittleEndian.Uint32(f.Bytes(end, 4)))
+	c := contents(f.Bytes(start, end-start))
+	b.Rows, b.Moves.Count = c.int(), c.int()
+	objectCount, columnCount := c.int(), c.int()
+	if b.Rows == 0 || b.Rows > MaxRows || objectCount+columnCount > len(c) {
+		f.Fail("its table of contents is wrong")
+	}
+
+	b.bases, _ = column.OpenArray(f, c.int())
+	for _, ints := range []*column.Ints{&b.stretches, &b.positions, &b.At, &b.Flags, &b.Moves.Ends} {
+		*ints = column.OpenInts(f, c.int(), b.Rows)
+	}
+	for _, text := range []*column.Text{&b.Subject, &b.Type, &b.Actor, &b.Key, &b.shapes} {
+		*text = column.OpenText(f, c.int(), b.Rows)
+	}
+	for _, text := range []*column.Text{&b.Moves.From, &b.Moves.To, &b.Moves.Asset} {
+		*text = column.OpenText(f, c.int(), b.Moves.Count)
+	}
+	b.Moves.Amount = column.OpenInts(f, c.int(), b.Moves.Count)
+
+	objects := make([]*object, 1, 1+objectCount) // 0 is the top
+	for range objectCount {
+		o := &object{parent: objects[c.int()]}
+		o.key, o.label = c.key()
+		o.depth, o.path = o.parent.level()+1, o.parent.join(o.key)
+		if o.depth > doc.MaxDepth {
+			f.Fail("its objects nest too deep")
+		}
+		objects = append(objects, o)
+	}
+	b.Columns = make([]Column, columnCount)
+	for i := range b.Columns {
+		b.readColumn(&b.Columns[i], &c, objects)
+	}
+}
+
+func (b *Block) readColumn(col *Column, c *contents, objects []*object) {
+	offset := c.int()
+	col.Kind, col.parent = Kind(c.int()), objects[c.int()]
+	col.key, col.label = c.key()
+	switch {
+	case col.Kind != Rest:
+		col.Path = col.parent.join(col.key)
+	case col.parent != nil:
+		col.Path = col.parent.path
+	default:
+		col.Top = true
+	}
+	if col.Kind == Numbers {
+		col.Codes = column.OpenInts(b.file, offset, b.Rows)
+	} else {
+		col.Text = column.OpenText(b.file, offset, b.Rows)
+	}
+}
+
+// File is the block's bytes.
+func (b *Block) File() *pages.File { return b.file }
+
+// ID returns the integer of a row's id.
+func (b *Block) ID(row int) int64 { return b.bases.At(int(b.stretches.Int(row))) + int64(row) }
+
+// Search returns the first row whose id is at least n, or Rows.
+func (b *Block) Search(n int64) int {
+	return sort.Search(b.Rows, func(row int) bool { return b.ID(row) >= n })
+}
+
+// Position returns a row's place in the store's order of arrival.
+func (b *Block) Position(row int) uint64 { return uint64(b.positions.Int(row)) }
+
+// RowAt returns the row that has a position, if any has.
+func (b *Block) RowAt(position uint64) (int, bool) {
+	// Rows arrive in id order, unless a replica brought them.
+	if row := position - b.Position(0); row < uint64(b.Rows) && b.Position(int(row)) == position {
+		return int(row), true
+	}
+	rows := b.byPosition()
+	i, ok := slices.BinarySearchFunc(rows, position, func(row uint32, want uint64) int {
+		return cmp.Compare(b.Position(int(row)), want)
+	})
+	if !ok {
+		return 0, false
+	}
+	return int(rows[i]), true
+}
+
+func (b *Block) sortByPosition() []uint32 {
+	rows, positions := make([]uint32, b.Rows), make([]uint64, b.Rows)
+	for row := range rows {
+		rows[row], positions[row] = uint32(row), b.Position(row)
+	}
+	slices.SortFunc(rows, func(x, y uint32) int { return cmp.Compare(positions[x], positions[y]) })
+	return rows
+}

@@ -1,0 +1,120 @@
+package block
+
+import (
+	"encoding/binary"
+
+	"github.com/daybook/daybook/internal/column"
+	"github.com/daybook/daybook/internal/doc"
+	"github.com/daybook/daybook/internal/pages"
+	"github.com/daybook/daybook/internal/row"
+)
+
+// A Source is between 1 and MaxRows events, in id order.
+type Source interface {
+	Len() int
+	At(i int) (r row.Row, position uint64)
+}
+
+type builder struct {
+	stretches, positions, at, flags, ends column.IntsWriter
+	subject, kind, actor, key, shapes     column.TextWriter
+	from, to, asset                       column.TextWriter
+	amount                                column.IntsWriter
+	bases                                 []int64
+	moves                                 int
+	data                                  shredder
+}
+
+// Build returns the file of a block. The same events give the same bytes.
+func Build(source Source) []byte {
+	b := new(builder)
+	b.at.Times = true
+	b.subject.Sharing, b.kind.Sharing, b.key.Sharing = column.Always, column.Always, column.Never
+	b.data.plan(source)
+	var f row.Fields
+	rows := source.Len()
+	for i := range rows {
+		r, position := source.At(i)
+		r.Split(&f)
+		b.add(i, &f, position)
+	}
+	content := b.finish(rows)
+	return pages.Seal(content, pages.Sum(content))
+}
+
+func (b *builder) add(i int, f *row.Fields, position uint64) {
+	if base := f.ID - int64(i); i == 0 || base != b.bases[len(b.bases)-1] {
+		b.bases = append(b.bases, base)
+	}
+	b.stretches.AddInt(i, int64(len(b.bases)-1))
+	b.positions.AddInt(i, int64(position))
+	b.at.AddInt(i, f.At)
+	b.flags.AddInt(i, int64(f.Flags))
+	b.subject.Add(i, f.Subject)
+	b.kind.Add(i, f.Type)
+	if len(f.Actor) > 0 {
+		b.actor.Add(i, f.Actor)
+	}
+	if len(f.Key) > 0 {
+		b.key.Add(i, f.Key)
+	}
+	for moves := f.Moves; len(moves) > 0; b.moves++ {
+		var m row.Move
+		m, moves = moves.Next()
+		b.from.Add(b.moves, m.From)
+		b.to.Add(b.moves, m.To)
+		b.asset.Add(b.moves, m.Asset)
+		b.amount.AddInt(b.moves, m.Amount)
+	}
+	b.ends.AddInt(i, int64(b.moves))
+	b.shapes.Add(i, b.data.add(i, f.Data))
+}
+
+type columnWriter interface {
+	Finish(rows int) (size int)
+	Append(dst []byte) []byte
+}
+
+// finish writes the columns and the table of contents, in the order that readContents reads.
+func (b *builder) finish(rows int) []byte {
+	bases := column.AppendArray(nil, b.bases)
+
+	table := appendInts(nil, rows, b.moves, len(b.data.objects), len(b.data.columns), 0)
+	offset := len(bases)
+	var order []columnWriter
+	place := func(w columnWriter, rows int) {
+		table = appendInts(table, offset)
+		offset += w.Finish(rows)
+		order = append(order, w)
+	}
+	for _, w := range []columnWriter{
+		&b.stretches, &b.positions, &b.at, &b.flags, &b.ends,
+		&b.subject, &b.kind, &b.actor, &b.key, &b.shapes,
+	} {
+		place(w, rows)
+	}
+	for _, w := range []columnWriter{&b.from, &b.to, &b.asset, &b.amount} {
+		place(w, b.moves)
+	}
+	for _, o := range b.data.objects {
+		table = doc.AppendSized(appendInts(table, o.parent.object), o.key)
+	}
+	for _, c := range b.data.columns {
+		place(c.writer(), rows)
+		table = doc.AppendSized(appendInts(table, int(c.kind), c.parent.object), c.key)
+	}
+
+	size := offset + len(table) + 4
+	out := append(make([]byte, 0, size+pages.Overhead(size)), bases...)
+	for _, w := range order {
+		out = w.Append(out)
+	}
+	return binary.LittleEndian.AppendUint32(append(out, table...), uint32(offset))
+}
+
+func appendInts(dst []byte, values ...int) []byte {
+	for _, v := range values {
+		dst = binary.AppendUvarint(dst, uint64(v))
+	}
+	return dst
+}

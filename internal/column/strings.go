@@ -1,0 +1,184 @@
+package column
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strconv"
+
+	"github.com/daybook/daybook/internal/pages"
+)
+
+// GroupSize is how many strings share one encoding, so that an odd one costs only its neighbours.
+const GroupSize = 4096
+
+// A group's entry: data offset (4), form offset (4), form length (2), kind (1),
+// unused (1), bits per string (4), base (8). The form is what its strings share.
+const groupSize = 24
+
+// The kinds of group.
+const (
+	plain     = iota // the form is a prefix; the data is packed offsets, then the remainders
+	numbered         // the form is a prefix; the data is the packed numbers that follow it
+	templated        // the form is a template; the data is the bits that vary
+)
+
+// Strings is a list of byte strings, stored as its length (4), an entry for each
+// group, then the groups' forms and data.
+type Strings struct {
+	file *pages.File
+	dir  int
+	data int
+	n    int
+}
+
+// OpenStrings reads the list at an offset.
+func OpenStrings(file *pages.File, offset int) Strings {
+	n := int(binary.LittleEndian.Uint32(file.Bytes(offset, 4)))
+	data := offset + 4 + (n+GroupSize-1)/GroupSize*groupSize
+	if data > file.Size() {
+		file.Fail("a list is longer than the file")
+	}
+	return Strings{file: file, dir: offset + 4, data: data, n: n}
+}
+
+// Len is the number of strings.
+func (s *Strings) Len() int { return s.n }
+
+type group struct {
+	form  []byte
+	data  int // offset in the file
+	n     int
+	width uint
+	base  int64
+	kind  byte
+}
+
+func (s *Strings) load(index int, g *group) {
+	e := s.file.Bytes(s.dir+index*groupSize, groupSize)[:groupSize]
+	g.data = s.data + int(binary.LittleEndian.Uint32(e))
+	g.form = s.file.Bytes(s.data+int(binary.LittleEndian.Uint32(e[4:])), int(binary.LittleEndian.Uint16(e[8:])))
+	g.kind = e[10]
+	g.width = uint(binary.LittleEndian.Uint32(e[12:]))
+	g.base = int64(binary.LittleEndian.Uint64(e[16:]))
+	g.n = min(GroupSize, s.n-index*GroupSize)
+}
+
+// Append appends the i-th string.
+func (s *Strings) Append(dst []byte, i int) []byte {
+	var g group
+	s.load(i/GroupSize, &g)
+	return s.appendFrom(dst, &g, i%GroupSize)
+}
+
+func (s *Strings) appendFrom(dst []byte, g *group, i int) []byte {
+	bit := uint(i) * g.width
+	switch g.kind {
+	case numbered:
+		return strconv.AppendInt(append(dst, g.form...), g.base+int64(readBits(s.file, g.data, bit, g.width)), 10)
+	case templated:
+		record := s.file.Bytes(g.data+int(bit/8), int(bit%8+g.width+7)/8)
+		return template(g.form).expand(dst, record[:len(record)+pages.Slack], bit%8)
+	default:
+		return append(append(dst, g.form...), s.remainder(g, i)...)
+	}
+}
+
+func (s *Strings) remainder(g *group, i int) []byte {
+	start := int(readBits(s.file, g.data, uint(i)*g.width, g.width))
+	end := int(readBits(s.file, g.data, uint(i+1)*g.width, g.width))
+	return s.file.Bytes(g.data+packedSize(g.n+1, g.width)+start, end-start)
+}
+
+// Each calls visit for the strings in [from, to), until it returns false. The
+// text is valid only during the call.
+func (s *Strings) Each(from, to int, visit func(i int, text []byte) bool) {
+	var g group
+	var text []byte
+	for i := from; i < to; i++ {
+		if i == from || i%GroupSize == 0 {
+			s.load(i/GroupSize, &g)
+		}
+		if text = s.appendFrom(text[:0], &g, i%GroupSize); !visit(i, text) {
+			return
+		}
+	}
+}
+
+// Find appends the places in [from, to) that hold exactly text. It compares
+// encoded forms, so it is much faster than Each.
+func (s *Strings) Find(dst []int, text []byte, from, to int) []int {
+	var g group
+	for from < to {
+		first := from / GroupSize * GroupSize
+		s.load(from/GroupSize, &g)
+		found := len(dst)
+		dst = s.findIn(dst, &g, text, from-first, min(to-first, g.n))
+		for i := found; i < len(dst); i++ {
+			dst[i] += first
+		}
+		from = first + GroupSize
+	}
+	return dst
+}
+
+func (s *Strings) findIn(dst []int, g *group, text []byte, from, to int) []int {
+	if g.kind == templated {
+		lead, leadWidth, ok := template(g.form).lead(text)
+		if !ok {
+			return dst
+		}
+		found := len(dst)
+		candidates := s.findBits(dst, g, lead, leadWidth, from, to)
+		dst = candidates[:found]
+		var buf [maxTemplate + 8]byte
+		for _, i := range candidates[found:] {
+			if bytes.Equal(s.appendFrom(buf[:0], g, i), text) {
+				dst = append(dst, i)
+			}
+		}
+		return dst
+	}
+	rest, ok := bytes.CutPrefix(text, g.form)
+	if !ok {
+		return dst
+	}
+	if g.kind == numbered {
+		if number, ok := parseNumber(rest); ok {
+			return s.findBits(dst, g, uint64(number-g.base), g.width, from, to)
+		}
+		return dst
+	}
+	for i := from; i < to; i++ {
+		if bytes.Equal(s.remainder(g, i), rest) {
+			dst = append(dst, i)
+		}
+	}
+	return dst
+}
+
+// findBits appends the strings whose first width bits are want.
+func (s *Strings) findBits(dst []int, g *group, want uint64, width uint, from, to int) []int {
+	data := s.file.Bytes(g.data, packedSize(g.n, g.width))
+	data = data[:len(data)+pages.Slack]
+	mask, stride := lowBits(width), g.width
+	for i, bit := from, uint(from)*stride; i < to; i, bit = i+1, bit+stride {
+		if binary.LittleEndian.Uint64(data[bit/8:bit/8+8])>>(bit%8)&mask == want {
+			dst = append(dst, i)
+		}
+	}
+	return dst
+}
+
+// parseNumber accepts only digits that strconv would write the same way again.
+func parseNumber(digits []byte) (n int64, ok bool) {
+	if len(digits) == 0 || len(digits) > 18 || digits[0] == '0' && len(digits) > 1 {
+		return 0, false
+	}
+	for _, c := range digits {
+		if c-'0' > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(c-'0')
+	}
+	return n, true
+}

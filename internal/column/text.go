@@ -1,0 +1,146 @@
+package column
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/daybook/daybook/internal/pages"
+)
+
+// Text is a column in which each row has at most one byte string. It is stored
+// as the size of Codes (4), Distinct (1), Codes, then Strings.
+type Text struct {
+	// Codes gives each row's place in Strings, which is in order of first use.
+	Codes   Ints
+	Strings Strings
+	// Distinct tells that no string is listed twice. Where few repeat, the writer
+	// stops looking, and each later row has a string of its own.
+	Distinct bool
+}
+
+// OpenText reads the column of so many rows at an offset.
+func OpenText(file *pages.File, offset, rows int) Text {
+	header := file.Bytes(offset, 5)
+	return Text{
+		Codes:    OpenInts(file, offset+5, rows),
+		Strings:  OpenStrings(file, offset+5+int(binary.LittleEndian.Uint32(header))),
+		Distinct: header[4] == 1,
+	}
+}
+
+// Code returns a row's place in Strings, if it has a value.
+func (c *Text) Code(row int) (int, bool) {
+	code, _, ok := c.Codes.Decimal(row)
+	return int(code), ok
+}
+
+// Append appends a row's string, or nothing if it has none.
+func (c *Text) Append(dst []byte, row int) []byte {
+	if code, ok := c.Code(row); ok {
+		return c.Strings.Append(dst, code)
+	}
+	return dst
+}
+
+// Sharing is how hard a TextWriter looks for repeats.
+type Sharing byte
+
+// The degrees of sharing.
+const (
+	WhileItPays Sharing = iota
+	Always
+	Never
+)
+
+// A TextWriter builds a Text from values in row order. The zero value is ready.
+type TextWriter struct {
+	Sharing Sharing
+
+	codes     IntsWriter
+	strings   StringsWriter
+	codesSize int
+	added     int
+	// The dictionary. A slot is the top of a hash above a code plus one.
+	known texts
+	slots []uint64
+}
+
+// Add gives a row a string.
+func (w *TextWriter) Add(row int, text []byte) {
+	if w.Sharing == Never {
+		w.codes.AddInt(row, int64(w.strings.Add(text)))
+		return
+	}
+	w.added++
+	if 2*w.known.len() >= len(w.slots) {
+		if w.Sharing == WhileItPays && !w.sharingPays() {
+			w.Sharing, w.known, w.slots = Never, texts{}, nil
+			w.Add(row, text)
+			return
+		}
+		w.grow()
+	}
+	w.codes.AddInt(row, int64(w.code(text)))
+}
+
+// sharingPays weighs the repeats so far. Long text is worth a longer search.
+func (w *TextWriter) sharingPays() bool {
+	distinct := w.known.len()
+	if distinct < 2*GroupSize {
+		return true
+	}
+	repeats := w.added - distinct
+	if len(w.known.bytes) > 20*distinct {
+		return repeats > distinct/100
+	}
+	return repeats > distinct/4
+}
+
+func (w *TextWriter) code(text []byte) int {
+	hash := xxh3.Hash(text) >> 32
+	mask := uint64(len(w.slots) - 1)
+	for i := hash & mask; ; i = (i + 1) & mask {
+		slot := w.slots[i]
+		if slot == 0 {
+			w.known.add(text)
+			w.slots[i] = hash<<32 | uint64(w.known.len())
+			return w.strings.Add(text)
+		}
+		if code := int(uint32(slot)) - 1; slot>>32 == hash && bytes.Equal(w.known.at(code), text) {
+			return code
+		}
+	}
+}
+
+func (w *TextWriter) grow() {
+	old := w.slots
+	w.slots = make([]uint64, max(16, 2*len(old)))
+	mask := uint64(len(w.slots) - 1)
+	for _, slot := range old {
+		if slot == 0 {
+			continue
+		}
+		i := slot >> 32 & mask
+		for w.slots[i] != 0 {
+			i = (i + 1) & mask
+		}
+		w.slots[i] = slot
+	}
+}
+
+// Finish encodes the rest of a column of so many rows, and returns its size.
+func (w *TextWriter) Finish(rows int) int {
+	w.codesSize = w.codes.Finish(rows)
+	return 5 + w.codesSize + w.strings.Finish()
+}
+
+// Append appends the finished column.
+func (w *TextWriter) Append(dst []byte) []byte {
+	dst = append(binary.LittleEndian.AppendUint32(dst, uint32(w.codesSize)), 1)
+	if w.Sharing == Never {
+		dst[len(dst)-1] = 0
+	}
+	return w.strings.Append(w.codes.Append(dst))
+}

@@ -1,0 +1,161 @@
+// Package head holds, as rows in memory, the events that are in the log but in no block yet.
+package head
+
+import (
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/daybook/daybook/internal/doc"
+	"github.com/daybook/daybook/internal/part"
+	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/value"
+)
+
+const (
+	minChunk = 16 << 10
+	maxChunk = 4 << 20
+)
+
+// A View is the first events of a head. Those never change, so a View needs no lock.
+type View struct {
+	// First is the position of the first event. The others follow without gaps.
+	First  uint64
+	chunks [][]byte
+	places []place
+	caches *caches
+}
+
+// A place holds no pointer, so that the collector need not read a million of them.
+type place struct{ chunk, start, end uint32 }
+
+// Len is the number of events.
+func (v *View) Len() int { return len(v.places) }
+
+// End is the position after the last event.
+func (v *View) End() uint64 { return v.First + uint64(len(v.places)) }
+
+// At returns the i-th event to arrive.
+func (v *View) At(i int) (r row.Row, position uint64) {
+	p := v.places[i]
+	return v.chunks[p.chunk][p.start:p.end:p.end], v.First + uint64(i)
+}
+
+// A Head is written by one goroutine at a time. Its rows lie in the form of log
+// records, so that the same bytes serve both.
+type Head struct {
+	View
+	// Bytes is the size of the records.
+	Bytes int
+
+	record, used int // in the last chunk
+}
+
+// New returns an empty head whose first event will have the given position.
+func New(first uint64) *Head { return &Head{View: View{First: first, caches: new(caches)}} }
+
+// Begin starts a record with a prefix and room for so many rows of so many bytes in all.
+func (h *Head) Begin(prefix byte, rows, bytes int) {
+	need := 1 + rows*binary.MaxVarintLen32 + bytes
+	if last := len(h.chunks) - 1; last < 0 || len(h.chunks[last])-h.used < need {
+		h.chunks = append(h.chunks, make([]byte, max(need, min(h.Bytes, maxChunk), minChunk)))
+		h.used = 0
+	}
+	h.record = h.used
+	h.chunks[len(h.chunks)-1][h.used] = prefix
+	h.used++
+}
+
+// Add copies a row into the record, and returns the copy.
+func (h *Head) Add(r row.Row) row.Row {
+	last := len(h.chunks) - 1
+	chunk := doc.AppendSized(h.chunks[last][:h.used], []byte(r))
+	h.Bytes += len(chunk) - h.used
+	h.used = len(chunk)
+	if len(h.places) == cap(h.places) {
+		h.places = slices.Grow(h.places, len(h.places)) // append would grow it in smaller steps
+	}
+	h.places = append(h.places, place{chunk: uint32(last), start: uint32(h.used - len(r)), end: uint32(h.used)})
+	return chunk[h.used-len(r):]
+}
+
+// Record returns the record: its prefix, then each row after a uvarint length.
+func (h *Head) Record() []byte { return h.chunks[len(h.chunks)-1][h.record:h.used] }
+
+// A Mark is a state of the head to go back to.
+type Mark struct{ Rows, chunks, record, used, bytes int }
+
+// Mark names the present state.
+func (h *Head) Mark() Mark {
+	return Mark{Rows: len(h.places), chunks: len(h.chunks), record: h.record, used: h.used, bytes: h.Bytes}
+}
+
+// Undo drops what was added since a mark. No View of it may have been shared.
+func (h *Head) Undo(m Mark) {
+	clear(h.chunks[m.chunks:])
+	h.places, h.chunks = h.places[:m.Rows], h.chunks[:m.chunks]
+	h.record, h.used, h.Bytes = m.record, m.used, m.bytes
+}
+
+// caches are filled by readers, so that writes which nobody reads do not pay for them.
+type caches struct {
+	subjectsMu sync.Mutex
+	subjects   map[string][]uint32
+	indexed    int
+
+	partsMu sync.Mutex
+	parts   []*part.Part
+}
+
+// SubjectRows returns the numbers of a subject's events, in order. They must not be changed.
+func (v *View) SubjectRows(subject []byte) []uint32 {
+	if v.Len() == 0 {
+		return nil
+	}
+	c := v.caches
+	c.subjectsMu.Lock()
+	defer c.subjectsMu.Unlock()
+	if c.subjects == nil {
+		c.subjects = map[string][]uint32{}
+	}
+	for ; c.indexed < v.Len(); c.indexed++ {
+		r, _ := v.At(c.indexed)
+		name := value.Borrow(r.Subject()).Text()
+		c.subjects[name] = append(c.subjects[name], uint32(c.indexed))
+	}
+	rows := c.subjects[string(subject)]
+	n, _ := slices.BinarySearch(rows, uint32(v.Len()))
+	return rows[:n]
+}
+
+// Parts divides the events into parts, each of which builds its columns on first
+// use. The large ones stay the same as the head grows, so only its end is built again.
+func (v *View) Parts() []*part.Part {
+	c := v.caches
+	c.partsMu.Lock()
+	defer c.partsMu.Unlock()
+	var parts []*part.Part
+	for start := 0; start < v.Len(); {
+		size := partSize(v.Len() - start)
+		first := v.First + uint64(start)
+		if i := len(parts); i < len(c.parts) && c.parts[i].MinPosition == first && c.parts[i].Rows == size {
+			parts = append(parts, c.parts[i])
+		} else {
+			parts = append(parts, part.InMemory(&View{First: first, chunks: v.chunks, places: v.places[start : start+size]}))
+		}
+		start += size
+	}
+	if n := len(c.parts); n == 0 || c.parts[n-1].MaxPosition < v.End() {
+		c.parts = parts
+	}
+	return parts
+}
+
+func partSize(rows int) int {
+	for _, size := range [...]int{32768, 4096, 512} {
+		if rows >= size {
+			return size
+		}
+	}
+	return rows
+}

@@ -1,0 +1,74 @@
+// Package index builds and reads the sidecars that find a block's rows by key
+// and by subject. Reads need a pages.Guard above them.
+package index
+
+import (
+	"encoding/binary"
+
+	"github.com/daybook/daybook/internal/pages"
+)
+
+// A table is an open-addressed hash table at the start of a file: the number of
+// slots (4), then the slots (4 each). A slot is 12 bits of hash, never all zero,
+// above a 20-bit value. An empty slot is 0, and there always is one.
+const valueBits = 20
+
+func home(hash uint64, slots int) int { return int(hash >> 32 * uint64(slots) >> 32) }
+
+func tag(hash uint64) uint32 { return max(uint32(hash)>>valueBits, 1) }
+
+type tableWriter []uint32
+
+func newTable(entries, percentFull int) tableWriter {
+	return make(tableWriter, entries*100/percentFull+1)
+}
+
+func (t tableWriter) add(hash uint64, v int) {
+	i := home(hash, len(t))
+	for t[i] != 0 {
+		if i++; i == len(t) {
+			i = 0
+		}
+	}
+	t[i] = tag(hash)<<valueBits | uint32(v)
+}
+
+func (t tableWriter) bytes(spare int) []byte {
+	size := 4 + 4*len(t) + spare
+	out := binary.LittleEndian.AppendUint32(make([]byte, 0, size+pages.Overhead(size)), uint32(len(t)))
+	for _, slot := range t {
+		out = binary.LittleEndian.AppendUint32(out, slot)
+	}
+	return out
+}
+
+type table struct {
+	file  *pages.File
+	slots int
+}
+
+func openTable(file *pages.File) table {
+	return table{file: file, slots: int(binary.LittleEndian.Uint32(file.Bytes(0, 4)))}
+}
+
+func (t table) size() int { return 4 + 4*t.slots }
+
+func (t table) slot(i int) uint32 { return binary.LittleEndian.Uint32(t.file.Bytes(4+4*i, 4)) }
+
+// find appends the values that may have been added under a hash.
+func (t table) find(dst []int, hash uint64) []int {
+	want, i := tag(hash), home(hash, t.slots)
+	for range t.slots {
+		slot := t.slot(i)
+		if slot == 0 {
+			break
+		}
+		if slot>>valueBits == want {
+			dst = append(dst, int(slot&(1<<valueBits-1)))
+		}
+		if i++; i == t.slots {
+			i = 0
+		}
+	}
+	return dst
+}

@@ -1,0 +1,70 @@
+package ledger
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/row"
+)
+
+// Balances admits moves against a Sheet of the whole book, and can take them back.
+type Balances struct {
+	Sheet
+	journal []change
+}
+
+type change struct {
+	line   int
+	before Amount
+}
+
+// Admit applies an event's moves, unless their net effect overdraws or overflows an account.
+func (b *Balances) Admit(moves row.Moves) (verdict api.Verdict, detail string) {
+	mark := b.Mark()
+	for len(moves) > 0 {
+		var m row.Move
+		m, moves = moves.Next()
+		b.post(b.place(m.From, m.Asset), -m.Amount)
+		b.post(b.place(m.To, m.Asset), m.Amount)
+	}
+	verdict = api.Applied
+	// A line's first change holds what it had before the event.
+	for _, c := range b.journal[mark:] {
+		line := &b.lines[c.line]
+		total, fits := line.Total.Int64()
+		if line.Total.high < 0 && !strings.HasPrefix(line.Account, "world/") {
+			verdict = api.Insufficient
+			detail = fmt.Sprintf("account %q holds %s of %q, and would be left with %s", line.Account, c.before, line.Asset, line.Total)
+			break
+		}
+		if (!fits || total == -1<<63) && verdict == api.Applied {
+			verdict = api.Malformed
+			detail = fmt.Sprintf("moves: the balance of %q in %q would overflow, at %s", line.Account, line.Asset, line.Total)
+		}
+	}
+	if verdict != api.Applied {
+		b.Undo(mark)
+	}
+	return verdict, detail
+}
+
+func (b *Balances) post(line int, amount int64) {
+	before := b.lines[line].Total
+	b.journal = append(b.journal, change{line: line, before: before})
+	b.lines[line].Total = before.Plus(AmountOf(amount))
+}
+
+// Mark names the present state, for Undo.
+func (b *Balances) Mark() int { return len(b.journal) }
+
+// Undo takes back what was admitted since a mark.
+func (b *Balances) Undo(mark int) {
+	for i := len(b.journal) - 1; i >= mark; i-- {
+		b.lines[b.journal[i].line].Total = b.journal[i].before
+	}
+	b.journal = b.journal[:mark]
+}
+
+// Settle makes what was admitted final.
+func (b *Balances) Settle() { b.journal = b.journal[:0] }

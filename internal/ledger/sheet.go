@@ -1,0 +1,99 @@
+package ledger
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/doc"
+	"github.com/daybook/daybook/internal/row"
+)
+
+// A Sheet totals moves by account and asset. The zero value is empty.
+type Sheet struct {
+	lines  []Line
+	places map[string]int
+	key    []byte
+}
+
+// A Line is one account's total in one asset.
+type Line struct {
+	Account, Asset string
+	Total          Amount
+}
+
+// place finds or makes a line.
+func (s *Sheet) place(account, asset []byte) int {
+	s.key = append(doc.AppendSized(s.key[:0], account), asset...)
+	i, ok := s.places[string(s.key)]
+	if !ok {
+		if s.places == nil {
+			s.places = map[string]int{}
+		}
+		key := string(s.key)
+		split := len(key) - len(asset)
+		i = len(s.lines)
+		s.places[key] = i
+		s.lines = append(s.lines, Line{Account: key[split-len(account) : split], Asset: key[split:]})
+	}
+	return i
+}
+
+func (s *Sheet) add(account, asset []byte, amount Amount) {
+	i := s.place(account, asset)
+	s.lines[i].Total = s.lines[i].Total.Plus(amount)
+}
+
+// AddMoves counts an event's moves.
+func (s *Sheet) AddMoves(moves row.Moves) {
+	for len(moves) > 0 {
+		var m row.Move
+		m, moves = moves.Next()
+		s.add(m.From, m.Asset, AmountOf(-m.Amount))
+		s.add(m.To, m.Asset, AmountOf(m.Amount))
+	}
+}
+
+// Lines returns the lines under a prefix that are not zero, by account and asset.
+func (s *Sheet) Lines(prefix string) []Line {
+	var lines []Line
+	for _, line := range s.lines {
+		if !line.Total.IsZero() && row.Under(line.Account, prefix) {
+			lines = append(lines, line)
+		}
+	}
+	slices.SortFunc(lines, func(a, b Line) int {
+		return cmp.Or(cmp.Compare(a.Account, b.Account), cmp.Compare(a.Asset, b.Asset))
+	})
+	return lines
+}
+
+// BuildNet returns the content of balances.idx, a block's net effect: for each
+// line, its account and asset after uvarint lengths, then the total as two varints.
+func BuildNet(b *block.Block) []byte {
+	var s Sheet
+	var r block.Reader
+	for i := range b.Rows {
+		s.AddMoves(r.Moves(b, i))
+	}
+	var out []byte
+	for _, line := range s.Lines("") {
+		out = doc.AppendSized(doc.AppendSized(out, line.Account), line.Asset)
+		out = binary.AppendVarint(binary.AppendVarint(out, line.Total.high), int64(line.Total.low))
+	}
+	return out
+}
+
+// AddNet counts the accounts under a prefix from what BuildNet made.
+func (s *Sheet) AddNet(net []byte, prefix string) {
+	for len(net) > 0 {
+		account, rest := doc.Sized(net)
+		asset, rest := doc.Sized(rest)
+		high, n := binary.Varint(rest)
+		low, m := binary.Varint(rest[n:])
+		if net = rest[n+m:]; row.Under(account, prefix) {
+			s.add(account, asset, Amount{high: high, low: uint64(low)})
+		}
+	}
+}

@@ -1,0 +1,200 @@
+// Package part gives access to one block and its sidecars, opening each only
+// when it is needed. A part is either sealed, in a directory, or a stretch of
+// the head that is laid out in memory on demand.
+package part
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"math"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/pages"
+	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/vfs"
+	"github.com/daybook/daybook/internal/zone"
+)
+
+// DataFile is the name of the block in a part's directory.
+const DataFile = "data"
+
+// Info is what the manifest says of a block. The bounds are inclusive.
+type Info struct {
+	// Name is the directory's. It is empty for a part of the head.
+	Name  string `json:"name"`
+	Sum   uint64 `json:"sum"`
+	Rows  int    `json:"rows"`
+	MinID int64  `json:"min_id"`
+	MaxID int64  `json:"max_id"`
+	MinAt int64  `json:"min_at"`
+	MaxAt int64  `json:"max_at"`
+	// A book's parts hold ranges of positions that do not overlap. Their ids may.
+	MinPosition uint64 `json:"min_position"`
+	MaxPosition uint64 `json:"max_position"`
+	// RowBytes is the size of its events as rows, which is what a merge must hold.
+	RowBytes int  `json:"row_bytes"`
+	HasKeys  bool `json:"has_keys,omitempty"`
+	HasMoves bool `json:"has_moves,omitempty"`
+	// NoZone tells that it has too many paths for a zone map.
+	NoZone bool `json:"no_zone,omitempty"`
+}
+
+// A Part is safe for concurrent use. What it returns is valid while the caller holds a snapshot with it.
+type Part struct {
+	Info
+
+	shelf  *Shelf       // nil in the head
+	source block.Source // nil when sealed
+	refs   atomic.Int32
+	// retired tells that no manifest names the part, so that its files go with the last reader.
+	retired atomic.Bool
+
+	block    atomic.Pointer[block.Block]
+	zone     atomic.Pointer[zone.Map]
+	sidecars [sidecarCount]atomic.Pointer[pages.File]
+	opening  sync.Mutex // of the block
+	loading  sync.Mutex // of sidecars
+	mu       sync.Mutex
+	mappings []vfs.Mapping
+}
+
+// InMemory returns a part of events that are not sealed, in any order.
+func InMemory(source block.Source) *Part {
+	info, sorted := describe(source)
+	return &Part{Info: info, source: sorted}
+}
+
+func describe(source block.Source) (Info, block.Source) {
+	info := Info{Rows: source.Len(), MinID: math.MaxInt64, MinAt: math.MaxInt64, MaxAt: math.MinInt64, MinPosition: math.MaxUint64}
+	inOrder := true
+	var f row.Fields
+	for i := range info.Rows {
+		r, position := source.At(i)
+		r.Split(&f)
+		inOrder = inOrder && f.ID >= info.MaxID
+		info.MinID, info.MaxID = min(info.MinID, f.ID), max(info.MaxID, f.ID)
+		info.MinAt, info.MaxAt = min(info.MinAt, f.At), max(info.MaxAt, f.At)
+		info.MinPosition, info.MaxPosition = min(info.MinPosition, position), max(info.MaxPosition, position)
+		info.RowBytes += len(r)
+		info.HasKeys = info.HasKeys || len(f.Key) > 0
+		info.HasMoves = info.HasMoves || len(f.Moves) > 0
+	}
+	if inOrder {
+		return info, source
+	}
+	return info, sortByID(source)
+}
+
+type reordered struct {
+	block.Source
+	order []int
+}
+
+func (r reordered) At(i int) (row.Row, uint64) { return r.Source.At(r.order[i]) }
+
+func sortByID(source block.Source) block.Source {
+	order := make([]int, source.Len())
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		a, _ := source.At(i)
+		b, _ := source.At(j)
+		return cmp.Compare(a.ID(), b.ID())
+	})
+	return reordered{Source: source, order: order}
+}
+
+// Sealed reports whether the part is on disk.
+func (p *Part) Sealed() bool { return p.shelf != nil }
+
+func (p *Part) path(file string) string { return filepath.Join(p.shelf.dir, p.Name, file) }
+
+// Block opens the block.
+func (p *Part) Block() (*block.Block, error) {
+	if b := p.block.Load(); b != nil {
+		return b, nil
+	}
+	p.opening.Lock()
+	defer p.opening.Unlock()
+	if b := p.block.Load(); b != nil {
+		return b, nil
+	}
+	b, err := p.openBlock()
+	if err == nil {
+		p.block.Store(b)
+	}
+	return b, err
+}
+
+func (p *Part) openBlock() (*block.Block, error) {
+	if !p.Sealed() {
+		return parseBlock("the head", block.Build(p.source))
+	}
+	name := p.path(DataFile)
+	data, err := p.mapFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, api.Errorf(api.ErrDamaged, "%s is missing", name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	b, err := parseBlock(name, data)
+	if err == nil && (b.File().Sum() != p.Sum || b.Rows != p.Rows) {
+		return nil, api.Errorf(api.ErrDamaged, "%s is not the block that the manifest names", name)
+	}
+	return b, err
+}
+
+func parseBlock(name string, data []byte) (*block.Block, error) {
+	file, err := pages.Open(name, data)
+	if err != nil {
+		return nil, err
+	}
+	return block.Open(file)
+}
+
+func (p *Part) mapFile(name string) ([]byte, error) {
+	mapping, err := p.shelf.fs.Map(name)
+	if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.mappings = append(p.mappings, mapping)
+	return mapping.Bytes(), nil
+}
+
+// Read runs read on the block, under a pages.Guard.
+func (p *Part) Read(read func(b *block.Block)) error {
+	b, err := p.Block()
+	if err != nil {
+		return err
+	}
+	return pages.Guard(func() { read(b) })
+}
+
+// Hold keeps a sealed part open until Release.
+func (p *Part) Hold() { p.refs.Add(1) }
+
+// Retire has the part's files removed at the last Release.
+func (p *Part) Retire() { p.retired.Store(true) }
+
+// Release undoes Hold.
+func (p *Part) Release() {
+	if p.refs.Add(-1) > 0 {
+		return
+	}
+	for _, mapping := range p.mappings {
+		_ = mapping.Close() // nothing was written through it
+	}
+	if p.retired.Load() {
+		_ = p.shelf.fs.RemoveAll(p.path("")) // the next open sweeps up what is left
+	}
+}

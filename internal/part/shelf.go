@@ -1,0 +1,101 @@
+package part
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/pages"
+	"github.com/daybook/daybook/internal/vfs"
+)
+
+// A Shelf is the directory that holds a book's sealed parts.
+type Shelf struct {
+	fs  vfs.FS
+	dir string
+}
+
+// NewShelf returns the shelf in a directory, which must exist.
+func NewShelf(fs vfs.FS, dir string) *Shelf { return &Shelf{fs: fs, dir: dir} }
+
+// Part returns the part that a manifest describes, without touching the disk.
+func (s *Shelf) Part(info Info) *Part { return &Part{Info: info, shelf: s} }
+
+// Seal durably writes events as a block, named by its content. It counts for
+// nothing until a manifest names it, so it needs no temporary name.
+func (s *Shelf) Seal(source block.Source) (*Part, error) {
+	info, source := describe(source)
+	data := block.Build(source)
+	b, err := parseBlock("a new block", data)
+	if err != nil {
+		return nil, err
+	}
+	info.Sum = b.File().Sum()
+	info.Name = fmt.Sprintf("%012d-%016x", info.MinPosition, info.Sum)
+	dir := filepath.Join(s.dir, info.Name)
+	if err := s.fs.MkdirAll(dir); err != nil {
+		return nil, err
+	}
+	write := func(name string, data []byte) {
+		if err == nil {
+			err = vfs.WriteSynced(s.fs, filepath.Join(dir, name), data)
+		}
+	}
+	write(DataFile, data)
+	if damage := pages.Guard(func() { derive(&info, b, write) }); damage != nil || err != nil {
+		return nil, errors.Join(damage, err)
+	}
+	if err := s.fs.SyncDir(dir); err != nil {
+		return nil, err
+	}
+	return s.Part(info), s.fs.SyncDir(s.dir)
+}
+
+// Check fails if a part that the manifest names has no directory. If sweep is
+// set it removes the others, which a crash left behind.
+func (s *Shelf) Check(infos []Info, sweep bool) error {
+	names, err := s.fs.List(s.dir)
+	if err != nil {
+		return err
+	}
+	named := make(map[string]bool, len(infos))
+	for _, info := range infos {
+		if _, found := slices.BinarySearch(names, info.Name); !found {
+			return api.Errorf(api.ErrDamaged, "the block %s is missing", filepath.Join(s.dir, info.Name))
+		}
+		named[info.Name] = true
+	}
+	for _, name := range names {
+		if sweep && !named[name] {
+			if err := s.fs.RemoveAll(filepath.Join(s.dir, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Verify reads a part afresh from the disk, and replaces each sidecar that is not
+// what its block gives. It returns their names. It runs inspect on the block.
+func (s *Shelf) Verify(info Info, inspect func(*block.Block)) (rebuilt []string, err error) {
+	p := s.Part(info)
+	p.Hold()
+	defer p.Release()
+	damage := p.Read(func(b *block.Block) {
+		if file := b.File(); pages.Sum(file.Bytes(0, file.Size())) != info.Sum {
+			file.Fail("its content does not match its name")
+		}
+		inspect(b)
+		derive(&info, b, func(name string, want []byte) {
+			if got, readErr := s.fs.ReadFile(p.path(name)); readErr != nil || !bytes.Equal(got, want) {
+				rebuilt = append(rebuilt, p.path(name))
+				err = errors.Join(err, vfs.ReplaceDerived(s.fs, p.path(name), want))
+			}
+		})
+	})
+	return rebuilt, errors.Join(damage, err)
+}

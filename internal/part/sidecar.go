@@ -1,0 +1,155 @@
+package part
+
+import (
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/bloom"
+	"github.com/daybook/daybook/internal/index"
+	"github.com/daybook/daybook/internal/ledger"
+	"github.com/daybook/daybook/internal/pages"
+	"github.com/daybook/daybook/internal/vfs"
+	"github.com/daybook/daybook/internal/zone"
+)
+
+// A sidecar is a file derived from a block. Whatever is wrong with one, it is
+// built again, so it never changes an answer.
+type sidecar int
+
+const (
+	subjectsFile sidecar = iota
+	keysFile
+	bloomFile
+	balancesFile
+	sidecarCount
+)
+
+const zoneFile = "zone.idx"
+
+var sidecarFormats = [sidecarCount]struct {
+	name  string
+	build func(*block.Block) []byte
+	// version is mixed into the file's sum, so that a file of another kind or version fails to open.
+	version uint64
+}{
+	subjectsFile: {"subjects.idx", index.BuildSubjects, 0x101},
+	keysFile:     {"keys.idx", index.BuildKeys, 0x201},
+	bloomFile:    {"bloom.idx", bloom.Build, 0x301},
+	balancesFile: {"balances.idx", ledger.BuildNet, 0x401},
+}
+
+func (s sidecar) build(b *block.Block) []byte {
+	format := &sidecarFormats[s]
+	return pages.Seal(format.build(b), b.File().Sum()^format.version)
+}
+
+// derive builds each sidecar that a block needs.
+func derive(info *Info, b *block.Block, emit func(name string, data []byte)) {
+	for s := range sidecarCount {
+		if (s != keysFile || info.HasKeys) && (s != balancesFile || info.HasMoves) {
+			emit(sidecarFormats[s].name, s.build(b))
+		}
+	}
+	data := zone.Build(b)
+	if info.NoZone = data == nil; !info.NoZone {
+		emit(zoneFile, data)
+	}
+}
+
+// consult runs read on a sidecar, and again on a new one if that meets damage.
+func (p *Part) consult(s sidecar, read func(*pages.File)) error {
+	file := p.sidecars[s].Load()
+	for attempt := 0; ; attempt++ {
+		var err error
+		if file != nil {
+			if err = pages.Guard(func() { read(file) }); err == nil || attempt == 2 {
+				return err
+			}
+		}
+		if file, err = p.replace(s, file); err != nil {
+			return err
+		}
+	}
+}
+
+// replace loads a sidecar for the first time, or rebuilds the one that failed.
+func (p *Part) replace(s sidecar, failed *pages.File) (*pages.File, error) {
+	p.loading.Lock()
+	defer p.loading.Unlock()
+	if file := p.sidecars[s].Load(); file != failed {
+		return file, nil
+	}
+	var file *pages.File
+	err := error(api.ErrNotFound)
+	if failed == nil && p.Sealed() {
+		file, err = p.openSidecar(s)
+	}
+	if err != nil {
+		var data []byte
+		if data, err = p.rebuild(sidecarFormats[s].name, s.build); err != nil {
+			return nil, err
+		}
+		file, err = pages.Open(sidecarFormats[s].name, data)
+	}
+	p.sidecars[s].Store(file)
+	return file, err
+}
+
+func (p *Part) openSidecar(s sidecar) (*pages.File, error) {
+	name := p.path(sidecarFormats[s].name)
+	data, err := p.mapFile(name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := pages.Open(name, data)
+	if err == nil && file.Sum() != p.Sum^sidecarFormats[s].version {
+		return nil, api.ErrDamaged
+	}
+	return file, err
+}
+
+func (p *Part) rebuild(name string, build func(*block.Block) []byte) (data []byte, err error) {
+	err = p.Read(func(b *block.Block) { data = build(b) })
+	if err == nil && p.Sealed() {
+		// On a full or read-only disk, the copy in memory serves.
+		_ = vfs.ReplaceDerived(p.shelf.fs, p.path(name), data)
+	}
+	return data, err
+}
+
+// Zone returns the part's zone map, or nil, which rules nothing out.
+func (p *Part) Zone() *zone.Map {
+	if m := p.zone.Load(); m != nil || !p.Sealed() || p.NoZone {
+		return m
+	}
+	p.loading.Lock()
+	defer p.loading.Unlock()
+	data, _ := p.shelf.fs.ReadFile(p.path(zoneFile)) // no data is refused below
+	m, err := zone.Open(data, p.Sum)
+	if err != nil {
+		if data, err = p.rebuild(zoneFile, zone.Build); err != nil {
+			return nil // the scan will meet the same damage, and report it
+		}
+		m, _ = zone.Open(data, p.Sum)
+	}
+	p.zone.Store(m)
+	return m
+}
+
+// MayHold reports false only if the part's Bloom filter rules out a hash.
+func (p *Part) MayHold(hash uint64) bool {
+	maybe := true
+	if p.Sealed() {
+		// After an error, the scan will meet the same damage, and report it.
+		_ = p.consult(bloomFile, func(file *pages.File) { maybe = bloom.MayHold(file, hash) })
+	}
+	return maybe
+}
+
+// AddNet counts the part's moves of the accounts under a prefix.
+func (p *Part) AddNet(sheet *ledger.Sheet, prefix string) error {
+	if !p.HasMoves {
+		return nil
+	}
+	// Bytes checks all of the file before any of it is counted.
+	return p.consult(balancesFile, func(file *pages.File) { sheet.AddNet(file.Bytes(0, file.Size()), prefix) })
+}

@@ -1,0 +1,110 @@
+package snapshot
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/part"
+	"github.com/daybook/daybook/internal/row"
+)
+
+// A Ref is where one event is: a row of a block or, with no Block, a Raw row of the head.
+type Ref struct {
+	Block *block.Block
+	Row   int
+	Raw   row.Row
+}
+
+// ID returns the id's integer. It needs a pages.Guard.
+func (r Ref) ID() int64 {
+	if r.Block == nil {
+		return r.Raw.ID()
+	}
+	return r.Block.ID(r.Row)
+}
+
+// Subject appends a subject's events, less the first skip of them, and also
+// returns how many it has in all. They are in id order unless a replica brought some.
+func (s *Snapshot) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, total int, err error) {
+	hash := row.Hash(subject)
+	var room [16]int
+	for _, p := range s.Blocks.Parts {
+		code, err := p.SubjectCode(subject, hash)
+		if err != nil {
+			return nil, 0, err
+		}
+		if code < 0 {
+			continue
+		}
+		rows, n, err := p.SubjectRows(room[:0], code, max(skip-total, 0))
+		if err != nil {
+			return nil, 0, err
+		}
+		b, _ := p.Block() // SubjectCode has opened it
+		dst, total = slices.Grow(dst, len(rows)), total+n
+		for _, i := range rows {
+			dst = append(dst, Ref{Block: b, Row: i})
+		}
+	}
+	for h := range s.Heads {
+		rows := s.Heads[h].SubjectRows(subject)
+		for _, i := range rows[min(max(skip-total, 0), len(rows)):] {
+			r, _ := s.Heads[h].At(int(i))
+			dst = append(dst, Ref{Raw: r})
+		}
+		total += len(rows)
+	}
+	return dst, total, nil
+}
+
+// CountSubject returns how many events a subject has, at a cost that does not grow with them.
+func (s *Snapshot) CountSubject(subject []byte) (int, error) {
+	_, total, err := s.Subject(nil, subject, math.MaxInt)
+	return total, err
+}
+
+// ByID finds the event whose id has the integer n.
+func (s *Snapshot) ByID(n int64) (ref Ref, found bool, err error) {
+	for _, p := range s.Parts() {
+		if n < p.MinID || n > p.MaxID {
+			continue
+		}
+		err = p.Read(func(b *block.Block) {
+			ref = Ref{Block: b, Row: b.Search(n)}
+			found = ref.Row < b.Rows && ref.ID() == n
+		})
+		if found || err != nil {
+			break
+		}
+	}
+	return ref, found, err
+}
+
+// ByPosition finds the event at a position.
+func (s *Snapshot) ByPosition(position uint64) (ref Ref, found bool, err error) {
+	for i := range s.Heads {
+		if h := &s.Heads[i]; position >= h.First && position < h.End() {
+			r, _ := h.At(int(position - h.First))
+			return Ref{Raw: r}, true, nil
+		}
+	}
+	if p := s.SealedAt(position); p != nil {
+		err = p.Read(func(b *block.Block) {
+			ref.Block = b
+			ref.Row, found = b.RowAt(position)
+		})
+	}
+	return ref, found, err
+}
+
+// SealedAt returns the sealed part whose range has a position, or nil.
+func (s *Snapshot) SealedAt(position uint64) *part.Part {
+	parts := s.Blocks.Parts
+	i := sort.Search(len(parts), func(i int) bool { return parts[i].MaxPosition >= position })
+	if i == len(parts) || parts[i].MinPosition > position {
+		return nil
+	}
+	return parts[i]
+}

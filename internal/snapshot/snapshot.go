@@ -1,0 +1,111 @@
+// Package snapshot is a book at one moment: what every read works from.
+package snapshot
+
+import (
+	"slices"
+	"sort"
+	"sync/atomic"
+	"time"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/head"
+	"github.com/daybook/daybook/internal/part"
+)
+
+// Blocks is one manifest's sealed parts, which stay open while it is held.
+type Blocks struct {
+	Parts []*part.Part // in order of position
+	refs  atomic.Int64
+}
+
+// NewBlocks returns the parts, held once.
+func NewBlocks(parts []*part.Part) *Blocks {
+	for _, p := range parts {
+		p.Hold()
+	}
+	b := &Blocks{Parts: parts}
+	b.Hold()
+	return b
+}
+
+// Hold must be called only while another hold is certain.
+func (b *Blocks) Hold() { b.refs.Add(1) }
+
+// Release undoes one Hold.
+func (b *Blocks) Release() {
+	if b.refs.Add(-1) == 0 {
+		for _, p := range b.Parts {
+			p.Release()
+		}
+	}
+}
+
+// A Snapshot never changes, and is safe for concurrent use. Whoever took it must
+// Release it, and must copy what is to outlive it.
+type Snapshot struct {
+	Brand id.Brand
+	Zone  *time.Location
+	// Processes holds every definition that the book was given, in id order.
+	Processes []api.ProcessVersion
+	// History names the book's events so far. While it stays the same, events are
+	// only added, so what was derived from those before a position still holds.
+	History uint64
+
+	Blocks *Blocks
+	// Heads follow the blocks: any that is being sealed, then the one being written.
+	Heads []head.View
+}
+
+// Release ends the use of the snapshot.
+func (s *Snapshot) Release() { s.Blocks.Release() }
+
+// End is the position that the next event will have.
+func (s *Snapshot) End() uint64 { return s.Heads[len(s.Heads)-1].End() }
+
+// Events is the number of events.
+func (s *Snapshot) Events() (n int64) {
+	for _, p := range s.Blocks.Parts {
+		n += int64(p.Rows)
+	}
+	for i := range s.Heads {
+		n += int64(s.Heads[i].Len())
+	}
+	return n
+}
+
+// Parts returns every event, in parts in order of position. The slice must not be changed.
+func (s *Snapshot) Parts() []*part.Part {
+	parts := slices.Clip(s.Blocks.Parts)
+	for i := range s.Heads {
+		if s.Heads[i].Len() > 0 {
+			parts = append(parts, s.Heads[i].Parts()...)
+		}
+	}
+	return parts
+}
+
+// Bound returns the id's integer that a bound stands for, or open for the zero
+// Bound. It refuses an id of another brand.
+func (s *Snapshot) Bound(b api.Bound, open int64) (int64, error) {
+	switch {
+	case !b.ID.IsZero():
+		if err := s.Brand.Gate(b.ID); err != nil {
+			return 0, api.Errorf(api.ErrInvalid, "%w", err)
+		}
+		return b.ID.N, nil
+	case !b.Time.IsZero():
+		return id.Floor(s.Brand, b.Time).N, nil
+	default:
+		return open, nil
+	}
+}
+
+// Process returns the last definition whose id is below a bound's integer.
+func (s *Snapshot) Process(below int64) (api.ProcessVersion, bool) {
+	n := sort.Search(len(s.Processes), func(i int) bool { return s.Processes[i].ID.N >= below })
+	if n == 0 {
+		return api.ProcessVersion{}, false
+	}
+	return s.Processes[n-1], true
+}
