@@ -72,12 +72,13 @@ func MkdirSynced(fsys FS, dir string) error {
 		return fsys.MkdirAll(dir)
 	}
 	_, err := fsys.Size(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err := MkdirSynced(fsys, parent); err != nil {
-			return err
-		}
-	}
 	existed := err == nil
+	if errors.Is(err, fs.ErrNotExist) {
+		err = MkdirSynced(fsys, parent)
+	}
+	if err != nil {
+		return err
+	}
 	if err := fsys.MkdirAll(dir); err != nil {
 		return err
 	}

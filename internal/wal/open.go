@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +26,7 @@ const TornSuffix = ".torn"
 // reader changes nothing. The caller's lock must keep a writer apart from all
 // other users of dir.
 func Open(fsys vfs.FS, dir string, start Mark, readOnly bool) (Log, error) {
-	l := &local{fs: fsys, dir: dir, readOnly: readOnly, start: start, end: start}
+	l := &local{fs: fsys, dir: filepath.Clean(dir), readOnly: readOnly, start: start, end: start}
 	if err := l.open(); err != nil {
 		return nil, errors.Join(err, l.closeWriter())
 	}
@@ -57,8 +58,12 @@ func (l *local) open() error {
 	if l.readOnly {
 		return nil
 	}
-	// The process before may have died before it synced a name that we rely on.
-	if err := errors.Join(l.fs.SyncDir(l.dir), l.remove(all[:len(all)-len(l.segments)])); err != nil {
+	// The process before may have died before it synced a name that we rely on:
+	// a segment's, or that of the manifest beside dir, from which start came.
+	if err := errors.Join(l.fs.SyncDir(l.dir), l.fs.SyncDir(filepath.Dir(l.dir))); err != nil {
+		return err
+	}
+	if err := l.remove(all[:len(all)-len(l.segments)]); err != nil {
 		return err
 	}
 	if err := l.recordEnd(); err != nil {

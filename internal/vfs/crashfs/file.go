@@ -137,7 +137,11 @@ func (h *file) WriteAt(p []byte, offset int64) (n int, err error) {
 			return syscall.ENOSPC
 		}
 		return nil
-	}, func() { write(p[:h.fs.rng.IntN(len(p)+1)]) })
+	}, func() {
+		// A kernel copies a page at a time, so it never stops inside a sector.
+		stop := (int(offset) + h.fs.rng.IntN(len(p)+SectorSize)) / SectorSize * SectorSize
+		write(p[:min(max(stop-int(offset), 0), len(p))])
+	})
 	return n, err
 }
 
