@@ -110,6 +110,18 @@ func arrange(stages []*proposal, total int64) {
 		stage.final = !leads[stage] && stage.places > 0 && 100*stage.ends >= 90*stage.subjects
 		stage.flag = !stage.final && !leads[stage] && 2*stage.subjects < total && 2*stage.ends < stage.subjects
 	}
+	slices.SortStableFunc(stages, func(a, b *proposal) int { return cmp.Compare(a.section(), b.section()) })
+}
+
+// section puts the main line first on the board, then the endings, then the flags.
+func (p *proposal) section() int {
+	switch {
+	case p.flag:
+		return 2
+	case p.final:
+		return 1
+	}
+	return 0
 }
 
 // after returns the ancestors that no other ancestor implies.
