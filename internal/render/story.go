@@ -1,0 +1,111 @@
+package render
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/flat"
+)
+
+// storySteps is how many steps of a timeline a terminal shows.
+const storySteps = 100
+
+// Flags holds the names of a process's flag stages.
+type Flags []string
+
+// Among returns the stages that are flags.
+func (f Flags) Among(stages []string) []string {
+	return slices.DeleteFunc(slices.Clone(stages), func(stage string) bool { return !slices.Contains(f, stage) })
+}
+
+// Story tells where a subject stands, how it got there, and what it waits for.
+func (s *Screen) Story(story api.Story, flags Flags) {
+	s.Print(Bold.Text(story.Subject.Subject))
+	if len(story.Current) > 0 {
+		s.Print(Plain.Text(" is in "), Accent.Text(strings.Join(story.Current, " and ")))
+	} else {
+		s.Print(Plain.Text(" is in no stage"))
+	}
+	if raised := flags.Among(story.Reached); len(raised) > 0 {
+		s.Print(Plain.Text(", flagged "), Caution.Text(strings.Join(raised, " and ")))
+	}
+	s.Line(Dim.Text(" at " + s.moment(story.Now)))
+
+	s.Line()
+	s.Line(Bold.Text("What happened"))
+	s.timeline(story.Timeline, flags)
+	if slices.ContainsFunc(story.Timeline, func(step api.Step) bool { return step.Postdated }) {
+		s.Line(Caution.Text("  Postdated events count, but cannot make time pass. --as-of leaves them out."))
+	}
+
+	if facts := details(new(flat.Walker), story.Facts, nil); len(facts) > 0 {
+		s.Line()
+		s.Line(Bold.Text("What is known"))
+		s.wrap(2, Plain, facts)
+	}
+	if len(story.Next) > 0 {
+		s.Line()
+		s.Line(Bold.Text("What it waits for"))
+		for _, next := range story.Next {
+			s.next(next, story.Now)
+		}
+	}
+}
+
+func (s *Screen) timeline(steps []api.Step, flags Flags) {
+	var walker flat.Walker
+	for i := 0; i < len(steps); i++ {
+		if hidden := len(steps) - storySteps; s.IsTerminal() && i == storySteps/2 && hidden > 0 {
+			s.Line(Dim.Format("  … %s more; pipe the output to see them all", Plural(int64(hidden), "step")))
+			i += hidden
+		}
+		step := steps[i]
+		s.pad(2)
+		s.Print(s.Time(step.At))
+		if step.ID.IsZero() {
+			s.Print(Caution.Text("  a deadline passed"))
+		} else {
+			s.Print(Bold.Text("  " + step.Type))
+		}
+		if step.Actor != "" {
+			s.Print(Plain.Text(" by " + step.Actor))
+		}
+		if i > 0 && step.At.After(steps[i-1].At) {
+			s.Print(Dim.Text(", " + roughly(step.At.Sub(steps[i-1].At)) + " later"))
+		}
+		if step.Postdated {
+			s.Print(Caution.Text(" (postdated)"))
+		}
+		for _, stage := range step.Entered {
+			if slices.Contains(flags, stage) {
+				s.Print(Caution.Text("  → flagged " + stage))
+			} else {
+				s.Print(Good.Text("  → " + stage))
+			}
+		}
+		for _, stage := range step.Left {
+			s.Print(Bad.Text("  ← no longer " + stage))
+		}
+		s.Line()
+		s.wrap(len(time.DateTime)+4, Dim, details(&walker, step.Data, step.Moves))
+	}
+}
+
+func (s *Screen) next(next api.Next, now time.Time) {
+	if next.Flag {
+		s.Line(Caution.Text("  "+next.Stage), Plain.Text(" would be flagged with"))
+	} else {
+		s.Line(Accent.Text("  "+next.Stage), Plain.Text(" needs"))
+	}
+	for _, missing := range next.Missing {
+		s.Line(Plain.Text("    "+missing.Guard), Dim.Text("  "+missing.Reason))
+		if !missing.Due.IsZero() {
+			s.Line(Caution.Format("      due %s, in %s", s.moment(missing.Due), roughly(missing.Due.Sub(now))))
+		}
+	}
+	if next.Hint != "" {
+		s.Line(Dim.Text("    hint: "), Plain.Text(strings.TrimSpace(next.Hint)))
+	}
+}
