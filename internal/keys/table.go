@@ -24,8 +24,9 @@ const (
 
 	// Shards are from half to four fifths full, and their sizes are staggered,
 	// so the whole table takes under 14 bytes a key and grows a little at a time.
-	growth   = 1.6
-	minSlots = 4
+	growth = 1.6
+
+	bucketSlots = 8
 )
 
 // A Table is a multimap from hashes to positions. Hashes must be uniform in
@@ -36,29 +37,63 @@ type Table struct {
 	touched uint64 // keeps Touch's loads from being optimised away
 }
 
-// A shard is probed linearly. An entry's home slot follows from its fingerprint
-// alone, so a shard can regrow without the keys.
+// A shard keeps an entry in its home bucket or, if that is full, in the first
+// one after it that is not. The home follows from the fingerprint alone, so a
+// shard can regrow without the keys.
 type shard struct {
-	slots []uint64
-	room  int // entries that fit before it must grow
+	buckets []bucket
+	room    int // entries that fit before it must grow
+}
+
+// A bucket is one cache line, filled from the front. Its lookups have no
+// branches, since one misprediction costs more than reading every slot.
+type bucket [bucketSlots]uint64
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func (b *bucket) full() bool { return b[bucketSlots-1] != 0 }
+
+// firstFree is for a bucket that is not full.
+func (b *bucket) firstFree() int {
+	i := 4 * oneIf(b[3] != 0)
+	i += 2 * oneIf(b[i+1] != 0)
+	return i + oneIf(b[i] != 0)
+}
+
+// mayHave is true if a slot has the fingerprint; an empty slot has fingerprint 0.
+func (b *bucket) mayHave(want uint64) bool {
+	return min(b[0]^want, b[1]^want, b[2]^want, b[3]^want, b[4]^want, b[5]^want, b[6]^want, b[7]^want) <= posMask
+}
+
+// take removes the entry in a slot and closes the gap.
+func (b *bucket) take(slot int) uint64 {
+	entry := b[slot]
+	copy(b[slot:], b[slot+1:])
+	b[bucketSlots-1] = 0
+	return entry
 }
 
 func shardOf(hash uint64) int { return int(hash >> (64 - shardBits)) }
 
 func fingerprint(hash uint64) uint64 { return hash << shardBits &^ posMask }
 
-func home(entry uint64, slots int) int {
-	return int(entry >> posBits * uint64(slots) >> fingerprintBits)
+func (s *shard) home(entry uint64) int {
+	return int(entry >> posBits * uint64(len(s.buckets)) >> fingerprintBits)
 }
 
-func after(i, slots int) int {
-	if i+1 == slots {
+func (s *shard) after(i int) int {
+	if i+1 == len(s.buckets) {
 		return 0
 	}
 	return i + 1
 }
 
-func capacity(slots int) int { return slots * 4 / 5 }
+func capacity(buckets int) int { return buckets * bucketSlots * 4 / 5 }
 
 // Add records a position under a hash. It panics if pos is over [MaxPos].
 func (t *Table) Add(hash, pos uint64) {
@@ -69,88 +104,113 @@ func (t *Table) Add(hash, pos uint64) {
 	if s.room == 0 {
 		s.grow(shardOf(hash))
 	}
-	insert(s.slots, fingerprint(hash)|(pos+1))
+	s.insert(fingerprint(hash) | (pos + 1))
 	s.room--
 }
 
-func insert(slots []uint64, entry uint64) {
-	i := home(entry, len(slots))
-	for slots[i] != 0 {
-		i = after(i, len(slots))
+func (s *shard) insert(entry uint64) {
+	i := s.home(entry)
+	for s.buckets[i].full() {
+		i = s.after(i)
 	}
-	slots[i] = entry
+	b := &s.buckets[i]
+	b[b.firstFree()] = entry
 }
 
-// grow moves to the next size of the shard's own geometric series.
+// grow moves a shard that has no room to the next size of its own geometric series.
 func (s *shard) grow(number int) {
-	size := minSlots * math.Pow(growth, float64(number)/shardCount)
-	for capacity(int(size)) <= capacity(len(s.slots)) {
+	old := s.buckets
+	size := math.Pow(growth, float64(number)/shardCount)
+	for int(size) <= len(old) {
 		size *= growth
 	}
-	slots := slices.Grow([]uint64(nil), int(size))
-	slots = slots[:cap(slots)] // use what the allocator rounded up to
+	s.buckets = slices.Grow([]bucket(nil), int(size))
+	s.buckets = s.buckets[:cap(s.buckets)] // use what the allocator rounded up to
+	s.room = capacity(len(s.buckets)) - capacity(len(old))
 
-	// Packing the entries first costs less than a mispredicted branch for each gap.
-	count := 0
-	for _, entry := range s.slots {
-		s.slots[count] = entry
-		count += int((entry | -entry) >> 63)
+	// Counting on the side spares a read of each new bucket just after a write to it.
+	used := make([]uint8, len(s.buckets))
+	for i := range old {
+		for _, entry := range &old[i] {
+			if entry == 0 {
+				break
+			}
+			at := s.home(entry)
+			for used[at] == bucketSlots {
+				at = s.after(at)
+			}
+			s.buckets[at][used[at]] = entry
+			used[at]++
+		}
 	}
-	for _, entry := range s.slots[:count] {
-		insert(slots, entry)
-	}
-	s.slots, s.room = slots, capacity(len(slots))-count
 }
 
 // Find appends to dst every position added under hash and, rarely, another.
 func (t *Table) Find(hash uint64, dst []uint64) []uint64 {
-	slots := t.shards[shardOf(hash)].slots
-	if len(slots) == 0 {
+	s := &t.shards[shardOf(hash)]
+	if len(s.buckets) == 0 {
 		return dst
 	}
 	want := fingerprint(hash)
-	for i := home(want, len(slots)); slots[i] != 0; i = after(i, len(slots)) {
-		if slots[i]&^posMask == want {
-			dst = append(dst, slots[i]&posMask-1)
+	for i := s.home(want); ; i = s.after(i) {
+		b := &s.buckets[i]
+		if b.mayHave(want) {
+			for _, entry := range b {
+				if entry != 0 && entry&^posMask == want {
+					dst = append(dst, entry&posMask-1)
+				}
+			}
+		}
+		if !b.full() {
+			return dst
 		}
 	}
-	return dst
 }
 
 // Remove undoes one Add, and reports whether there was one to undo.
 func (t *Table) Remove(hash, pos uint64) bool {
 	s := &t.shards[shardOf(hash)]
-	slots, size := s.slots, len(s.slots)
-	if size == 0 || pos > MaxPos {
+	if len(s.buckets) == 0 || pos > MaxPos {
 		return false
 	}
 	entry := fingerprint(hash) | (pos + 1)
-	gap := home(entry, size)
-	for ; slots[gap] != entry; gap = after(gap, size) {
-		if slots[gap] == 0 {
+	for i := s.home(entry); ; i = s.after(i) {
+		if slot := slices.Index(s.buckets[i][:], entry); slot >= 0 {
+			s.removeAt(i, slot)
+			return true
+		}
+		if !s.buckets[i].full() {
 			return false
 		}
 	}
-	// Pull back each later entry that the gap would cut off from its home.
-	for i := after(gap, size); slots[i] != 0; i = after(i, size) {
-		fromHome := (i - home(slots[i], size) + size) % size
-		if fromGap := (i - gap + size) % size; fromHome >= fromGap {
-			slots[gap], gap = slots[i], i
-		}
-	}
-	slots[gap] = 0
-	s.room++
-	return true
 }
 
-// Touch loads the slots that Find and Add will need for a batch, so that the
+// removeAt frees a slot, and pulls back any entry that overflowed past it.
+func (s *shard) removeAt(gap, slot int) {
+	overflowed := s.buckets[gap].full()
+	s.buckets[gap].take(slot)
+	s.room++
+	size := len(s.buckets)
+	for i := s.after(gap); overflowed && i != gap; i = s.after(i) {
+		b := &s.buckets[i]
+		overflowed = b.full()
+		slot := slices.IndexFunc(b[:], func(entry uint64) bool {
+			return entry != 0 && (i-s.home(entry)+size)%size >= (i-gap+size)%size
+		})
+		if slot >= 0 {
+			s.buckets[gap][bucketSlots-1], gap = b.take(slot), i
+		}
+	}
+}
+
+// Touch loads the buckets that Find and Add will need for a batch, so that the
 // cache misses overlap. It suits up to a few thousand hashes at a time.
 func (t *Table) Touch(hashes []uint64) {
 	var sum uint64
 	for _, hash := range hashes {
-		if slots := t.shards[shardOf(hash)].slots; len(slots) > 0 {
-			i := home(fingerprint(hash), len(slots))
-			sum += slots[i] + slots[min(i+7, len(slots)-1)] // a probe often runs into the next line
+		if s := &t.shards[shardOf(hash)]; len(s.buckets) > 0 {
+			i := s.home(fingerprint(hash))
+			sum += s.buckets[i][0] + s.buckets[s.after(i)][0]
 		}
 	}
 	t.touched = sum
@@ -160,7 +220,7 @@ func (t *Table) Touch(hashes []uint64) {
 func (t *Table) Len() int {
 	count := 0
 	for i := range t.shards {
-		count += capacity(len(t.shards[i].slots)) - t.shards[i].room
+		count += capacity(len(t.shards[i].buckets)) - t.shards[i].room
 	}
 	return count
 }
@@ -169,7 +229,7 @@ func (t *Table) Len() int {
 func (t *Table) Bytes() int {
 	bytes := int(unsafe.Sizeof(*t))
 	for i := range t.shards {
-		bytes += 8 * len(t.shards[i].slots)
+		bytes += len(t.shards[i].buckets) * int(unsafe.Sizeof(bucket{}))
 	}
 	return bytes
 }
