@@ -145,7 +145,8 @@ func TestContract(t *testing.T) {
 					t.Errorf("read after %v: %v", mark, err)
 				}
 			}
-			for range log.Read(first) {
+			for _, err := range log.Read(first) {
+				check(t, err)
 				break
 			}
 			check(t, log.Close())
