@@ -1,0 +1,244 @@
+package aggregate
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/calendar"
+	"github.com/daybook/daybook/internal/expr"
+	"github.com/daybook/daybook/internal/value"
+)
+
+// Groups is the aggregates of the rows added so far. It is for one goroutine:
+// give each worker its own, and Merge them. It copies what it keeps.
+type Groups struct {
+	plan     *Plan
+	meter    meter
+	keys     table
+	rows     []int64
+	measures []Measure
+	buckets  []Buckets // by input
+
+	key     []value.Value
+	cleaned [][]value.Value // by input
+}
+
+// NewGroups returns empty groups that charge the context's budget.
+func (p *Plan) NewGroups(ctx context.Context) *Groups {
+	g := &Groups{
+		plan:    p,
+		meter:   newMeter(ctx),
+		key:     make([]value.Value, p.Keys),
+		cleaned: make([][]value.Value, len(p.Inputs)),
+	}
+	g.keys = table{width: p.Keys, meter: &g.meter}
+	for i, input := range p.Inputs {
+		g.buckets = append(g.buckets, Buckets{Unit: input.Unit, Zone: p.zone})
+		if i >= p.Keys {
+			g.measures = append(g.measures, Measure{needs: input.Needs, meter: &g.meter, seen: table{width: 1, meter: &g.meter}})
+		}
+	}
+	if p.Keys == 0 {
+		g.Group(nil) // there is a result even with no rows
+	}
+	return g
+}
+
+// Add adds a row, given the values of each of the plan's Inputs. A row with
+// several values for a key counts once in the group of each. Once the error is
+// not nil, stop.
+func (g *Groups) Add(inputs [][]value.Value) error {
+	combinations := 1
+	for i, values := range inputs {
+		g.cleaned[i] = g.clean(i, values)
+		if i >= g.plan.Keys {
+			continue
+		}
+		if combinations *= len(g.cleaned[i]); combinations > maxCombinations {
+			g.meter.err = api.Errorf(api.ErrTooLarge, "one row falls into more than %d groups: group by fewer arrays", maxCombinations)
+			return g.meter.err
+		}
+	}
+	g.spread(0)
+	return g.meter.err
+}
+
+// maxCombinations is more values than one event can hold.
+const maxCombinations = 1 << 20
+
+func (g *Groups) clean(i int, values []value.Value) []value.Value {
+	bucketed, isKey := g.plan.Inputs[i].Bucketed, i < g.plan.Keys
+	if !bucketed && !isKey {
+		return append(g.cleaned[i][:0], values...)
+	}
+	kept := g.cleaned[i][:0]
+	for _, v := range values {
+		if bucketed {
+			v = g.buckets[i].Of(v)
+		}
+		if v = canonical(v); v.Kind() != value.None {
+			kept = append(kept, v)
+		}
+	}
+	switch {
+	case isKey && len(kept) == 0:
+		return append(kept, value.Value{})
+	case isKey && len(kept) > 1:
+		slices.SortFunc(kept, value.Order)
+		return slices.Compact(kept)
+	}
+	return kept
+}
+
+// spread adds the row under every combination of the keys from the i-th on.
+func (g *Groups) spread(i int) {
+	if i < len(g.key) {
+		for _, g.key[i] = range g.cleaned[i] {
+			g.spread(i + 1)
+		}
+		return
+	}
+	index := g.find(g.key)
+	g.rows[index]++
+	for m, values := range g.cleaned[i:] {
+		for _, v := range values {
+			g.measures[m].Add(index, v, 1)
+		}
+	}
+}
+
+// canonical makes the values of one group == in Go. An object is no key.
+func canonical(v value.Value) value.Value {
+	if v.Kind() == value.Object {
+		return value.Value{}
+	}
+	if v.Kind() == value.Text {
+		if number, ok := v.AsNumber(); ok {
+			return number
+		}
+	}
+	return v
+}
+
+// Group returns the number of the group with a value for each key, buckets
+// already taken. With AddRows and Measure, it lets a caller add whole columns.
+func (g *Groups) Group(key []value.Value) int {
+	for i, v := range key {
+		g.key[i] = canonical(v)
+	}
+	return g.find(g.key)
+}
+
+func (g *Groups) find(key []value.Value) int {
+	index, added := g.keys.intern(0, key)
+	if added {
+		g.rows = append(g.rows, 0)
+		for m := range g.measures {
+			g.measures[m].addGroup()
+		}
+	}
+	return index
+}
+
+// AddRows counts rows in a group.
+func (g *Groups) AddRows(group int, n int64) { g.rows[group] += n }
+
+// Measure returns what takes the values of Inputs[Keys+i].
+func (g *Groups) Measure(i int) *Measure { return &g.measures[i] }
+
+// Err is api.ErrTooLarge once the budget is spent.
+func (g *Groups) Err() error { return g.meter.err }
+
+// Merge adds all of other, which must not be used again.
+func (g *Groups) Merge(other *Groups) {
+	if other.meter.err != nil {
+		g.meter.err = other.meter.err
+	}
+	other.meter.release()
+	into := make([]int, len(other.rows))
+	for from, rows := range other.rows {
+		into[from] = g.find(other.keys.at(from))
+		g.rows[into[from]] += rows
+	}
+	for m := range g.measures {
+		g.measures[m].merge(&other.measures[m], into)
+	}
+}
+
+// Table returns the result: in the plan's order, then by key with null last.
+func (g *Groups) Table() (api.Table, error) {
+	if g.meter.err != nil {
+		return api.Table{}, g.meter.err
+	}
+	p := g.plan
+	top := &Top[int]{order: p.order, limit: p.limit, meter: meter{budget: g.meter.budget}}
+	keys := make([]value.Value, len(p.sort))
+	for index := range g.rows {
+		for i, key := range p.sort {
+			keys[i] = key.value(group{g, index})
+		}
+		if err := top.Add(keys, 0, index); err != nil {
+			return api.Table{}, err
+		}
+	}
+	chosen, width := top.Items(), len(p.columns)
+	result := api.Table{Rows: make([][]json.RawMessage, len(chosen))}
+	for _, column := range p.columns {
+		result.Columns = append(result.Columns, column.node.Text())
+	}
+	cells := make([]json.RawMessage, len(chosen)*width)
+	var room []byte
+	for i, index := range chosen {
+		result.Rows[i], cells = cells[:width:width], cells[width:]
+		for c, column := range p.columns {
+			if cap(room) < 64 {
+				room = make([]byte, 0, 4096)
+			}
+			if v := column.value(group{g, index}); column.local {
+				room = AppendBucket(room, v, p.zone)
+			} else {
+				room = v.AppendJSON(room)
+			}
+			result.Rows[i][c], room = slices.Clip(room), room[len(room):]
+		}
+	}
+	return result, nil
+}
+
+// AppendBucket appends a value as JSON, and a time with the offset of a zone.
+func AppendBucket(dst []byte, v value.Value, zone *time.Location) []byte {
+	local := time.Unix(0, v.Nanos()).In(zone)
+	// RFC 3339 cannot spell the offsets with seconds that cities once had.
+	if _, offset := local.Zone(); v.Kind() != value.Time || offset%60 != 0 {
+		return v.AppendJSON(dst)
+	}
+	return append(local.AppendFormat(append(dst, '"'), time.RFC3339), '"')
+}
+
+// Buckets finds the starts of time buckets, quickly when times come in order.
+type Buckets struct {
+	Unit       calendar.Unit
+	Zone       *time.Location
+	start, end int64
+}
+
+// Around returns the bucket [start, end) that holds an instant.
+func (b *Buckets) Around(nanos int64) (start, end int64) {
+	if nanos < b.start || nanos >= b.end {
+		b.start, b.end = b.Unit.Bucket(nanos, b.Zone)
+	}
+	return b.start, b.end
+}
+
+// Of returns the start of the bucket of a time or of text that holds one, and otherwise None.
+func (b *Buckets) Of(v value.Value) value.Value {
+	nanos, ok := expr.AsTime(v, b.Zone)
+	if !ok {
+		return value.Value{}
+	}
+	start, _ := b.Around(nanos)
+	return value.Instant(start)
+}

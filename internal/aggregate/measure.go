@@ -1,0 +1,226 @@
+package aggregate
+
+import (
+	"math"
+	"math/bits"
+	"strconv"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/daybook/daybook/internal/value"
+)
+
+const functionNames = "count, sum, min, max, avg, distinct, p50, p90, p95 or p99"
+
+// function returns what an aggregate needs and how it is read, or nil if there is none of that name.
+func function(name string) (Needs, func(m *Measure, group int) value.Value) {
+	switch name {
+	case "count":
+		return Count, func(m *Measure, g int) value.Value { return value.Int(m.counts[g]) }
+	case "sum":
+		return Sum, func(m *Measure, g int) value.Value { return m.totals[g].sum.Value() }
+	case "avg":
+		return Sum, func(m *Measure, g int) value.Value { return m.totals[g].mean() }
+	case "min":
+		return Extremes, func(m *Measure, g int) value.Value { return m.ranges[g].Min }
+	case "max":
+		return Extremes, func(m *Measure, g int) value.Value { return m.ranges[g].Max }
+	case "distinct":
+		return Distinct, func(m *Measure, g int) value.Value { return value.Int(m.distinct[g]) }
+	case "p50", "p90", "p95", "p99":
+		percent, _ := strconv.Atoi(name[1:])
+		return Ranks, func(m *Measure, g int) value.Value { return m.sketches[g].percentile(int64(percent)) }
+	}
+	return 0, nil
+}
+
+// A Measure summarises one expression's values, for each group.
+type Measure struct {
+	needs Needs
+	meter *meter
+
+	counts   []int64
+	totals   []total
+	ranges   []Range
+	distinct []int64
+	seen     table // tagged by group
+	sketches []sketch
+
+	// Each group's least and greatest integer within one call of AddDecimals.
+	bounds  []bounds
+	touched []int32
+}
+
+type total struct {
+	sum     value.Sum
+	numbers int64
+}
+
+type bounds struct{ low, high int64 }
+
+func (m *Measure) addGroup() {
+	if m.needs&Count != 0 {
+		m.counts = append(m.counts, 0)
+	}
+	if m.needs&Sum != 0 {
+		m.totals = append(m.totals, total{})
+	}
+	if m.needs&Extremes != 0 {
+		m.ranges, m.bounds = append(m.ranges, Range{}), append(m.bounds, bounds{math.MaxInt64, math.MinInt64})
+	}
+	if m.needs&Distinct != 0 {
+		m.distinct = append(m.distinct, 0)
+	}
+	if m.needs&Ranks != 0 {
+		m.sketches = append(m.sketches, sketch{})
+	}
+	m.meter.charge(40 * bits.OnesCount8(uint8(m.needs)))
+}
+
+// Add adds a value to a group so many times.
+func (m *Measure) Add(group int, v value.Value, times int64) {
+	if v.Kind() == value.None {
+		return
+	}
+	if m.needs&Count != 0 {
+		m.counts[group] += times
+	}
+	if v = canonical(v); v.Kind() == value.None {
+		return
+	}
+	if m.needs&Extremes != 0 {
+		m.meter.charge(m.ranges[group].Add(v))
+	}
+	if m.needs&Distinct != 0 {
+		m.addDistinct(group, v)
+	}
+	if v.Kind() != value.Number {
+		return
+	}
+	if m.needs&Ranks != 0 {
+		m.sketches[group].add(v, times, m.meter)
+	}
+	if m.needs&Sum != 0 {
+		if times != 1 {
+			v = value.Mul(v, value.Int(times))
+		}
+		m.totals[group].sum.Add(v)
+		m.totals[group].numbers += times
+	}
+}
+
+func (m *Measure) addDistinct(group int, v value.Value) {
+	if _, added := m.seen.intern(int32(group), []value.Value{v}); added {
+		m.distinct[group]++
+	}
+}
+
+// AddDecimals adds each mants[i] × 10^exp to groups[i].
+func (m *Measure) AddDecimals(groups []int32, mants []int64, exp int) {
+	mants = mants[:len(groups)]
+	if m.needs&Count != 0 {
+		for _, g := range groups {
+			m.counts[g]++
+		}
+	}
+	if totals := m.totals; m.needs&Sum != 0 {
+		for i, g := range groups {
+			t := &totals[g]
+			t.sum.AddDecimal(mants[i], exp)
+			t.numbers++
+		}
+	}
+	if m.needs&Extremes != 0 {
+		m.AddExtremes(groups, mants, func(mant int64) value.Value { return value.Decimal(mant, exp) })
+	}
+	if m.needs&Distinct != 0 {
+		for i, g := range groups {
+			m.addDistinct(int(g), value.Decimal(mants[i], exp))
+		}
+	}
+	if m.needs&Ranks != 0 {
+		addRanks(m.sketches, groups, mants, exp, m.meter)
+	}
+}
+
+// AddExtremes feeds min and max alone, with integers that decode keeps in order.
+func (m *Measure) AddExtremes(groups []int32, codes []int64, decode func(int64) value.Value) {
+	m.touched = m.touched[:0]
+	for i, g := range groups {
+		if b, code := &m.bounds[g], codes[i]; code < b.low || code > b.high {
+			if b.low > b.high {
+				m.touched = append(m.touched, g)
+			}
+			b.low, b.high = min(b.low, code), max(b.high, code)
+		}
+	}
+	for _, g := range m.touched {
+		m.ranges[g].Add(decode(m.bounds[g].low))
+		m.ranges[g].Add(decode(m.bounds[g].high))
+		m.bounds[g] = bounds{math.MaxInt64, math.MinInt64}
+	}
+}
+
+// merge adds each group i of other to the group into[i].
+func (m *Measure) merge(other *Measure, into []int) {
+	for i, n := range other.counts {
+		m.counts[into[i]] += n
+	}
+	for i := range other.totals {
+		m.totals[into[i]].sum.Merge(&other.totals[i].sum)
+		m.totals[into[i]].numbers += other.totals[i].numbers
+	}
+	for i, r := range other.ranges {
+		m.ranges[into[i]].Add(r.Min)
+		m.ranges[into[i]].Add(r.Max)
+	}
+	for i, g := range other.seen.tags {
+		m.addDistinct(into[g], other.seen.values[i])
+	}
+	for i := range other.sketches {
+		m.sketches[into[i]].merge(&other.sketches[i], m.meter)
+	}
+}
+
+// mean has 16 digits, or as many as the sum if that is more.
+func (t *total) mean() value.Value {
+	sum, _, err := apd.NewFromString(t.sum.Value().Text())
+	if err != nil || t.numbers == 0 {
+		return value.Value{}
+	}
+	var mean apd.Decimal
+	if _, err := apd.BaseContext.WithPrecision(uint32(max(16, sum.NumDigits()+1))).Quo(&mean, sum, apd.New(t.numbers, 0)); err != nil {
+		return value.Value{}
+	}
+	v, _ := value.String(mean.Text('e')).AsNumber()
+	return v
+}
+
+// A Range is the least and greatest of some values: of the numbers or, if there
+// are none, of the times, the texts or the booleans.
+type Range struct{ Min, Max value.Value }
+
+// Add widens the range, and returns by how many bytes its text grew.
+func (r *Range) Add(v value.Value) (grown int) {
+	preference := [...]int{value.Bool: 1, value.Text: 2, value.Time: 3, value.Number: 4}
+	v = canonical(v)
+	before := textSize(r.Min) + textSize(r.Max)
+	switch has, gets := preference[r.Min.Kind()], preference[v.Kind()]; {
+	case gets < has || gets == 0:
+	case gets > has:
+		r.Min = v.Clone()
+		r.Max = r.Min
+	case value.Order(v, r.Max) > 0:
+		r.Max = v.Clone()
+	case value.Order(v, r.Min) < 0:
+		r.Min = v.Clone()
+	}
+	return textSize(r.Min) + textSize(r.Max) - before
+}
+
+func textSize(v value.Value) int {
+	if v.Kind() != value.Text {
+		return 0
+	}
+	return len(v.Text())
+}
