@@ -100,7 +100,7 @@ func arrange(stages []*proposal, total int64) {
 	for i, stage := range stages {
 		stage.name = uniqueName(stage.eventType, taken)
 		for _, earlier := range stages[:i] {
-			if 100*stage.with[earlier] >= 98*stage.subjects && 100*stage.follows[earlier] >= 80*stage.subjects {
+			if 1000*stage.with[earlier] >= 995*stage.subjects && 100*stage.follows[earlier] >= 80*stage.subjects {
 				stage.ancestors, leads[earlier] = append(stage.ancestors, earlier), true
 			}
 		}

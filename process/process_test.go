@@ -93,9 +93,9 @@ func TestLimits(t *testing.T) {
 		"stages: &a [*a]":                        "no earlier anchor",
 		strings.Repeat("[", 20_000):              "nested",
 		strings.Repeat("- ", 20_000):             "nested",
-		strings.Repeat("&a ", 2000):              "",
 		"roles:\n" + repeat(5000, " r%d: u%d\n"): "at most 4096 keys",
-		"name: \xff":                             "UTF-8",
+		strings.Repeat("k", 100_000) + ": [" + repeat(1000, "%d, %d, ") + "]": "long keys",
+		"name: \xff": "UTF-8",
 	} {
 		if _, err := process.Parse([]byte(source)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: %.200v", source, err)

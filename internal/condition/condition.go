@@ -50,6 +50,8 @@ type guards struct {
 	shape         string
 	before, after *fold.State
 	uncached      folded
+	// bytes estimates the memory of an if guard's nodes and closures.
+	bytes int
 }
 
 // New returns a Checker for a YAML definition; nil is no process.
@@ -89,7 +91,10 @@ func (c *Checker) compile(nodes []*expr.Node) (*guards, error) {
 			}
 		}
 	}
-	return &guards{program, shape.String(), program.NewState(), program.NewState(), folded{state: program.NewState()}}, nil
+	return &guards{
+		program: program, shape: shape.String(),
+		before: program.NewState(), after: program.NewState(), uncached: folded{state: program.NewState()},
+	}, nil
 }
 
 // Requires reports whether the process has require guards.
@@ -133,12 +138,10 @@ func (c *Checker) ifGuard(source string) (*guards, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.ifs.put(source, g, g.size(len(source)))
+	g.bytes = 64 * len(source)
+	c.ifs.put(source, g, g.bytes+8*g.before.Size())
 	return g, nil
 }
-
-// size estimates memory: nodes and closures take some tens of times their text.
-func (g *guards) size(sourceBytes int) int { return 64*sourceBytes + 8*g.before.Size() }
 
 // broken returns the first require guard that the event may not leave false.
 func (c *Checker) broken(h History, event row.Row, now int64) *fold.Guard {

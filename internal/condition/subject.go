@@ -23,6 +23,7 @@ type folded struct {
 	state          *fold.State
 	events         int
 	lastAt, lastID int64
+	pinned         int // bytes of the program that state keeps alive
 }
 
 // precedes reports whether an event folds after all that have been.
@@ -73,7 +74,7 @@ func (c *Checker) refold(f *folded, h History, now int64) {
 func (s *subject) foldFor(g *guards, name []byte) *folded {
 	i := slices.IndexFunc(s.folds, func(f *folded) bool { return f.shape == g.shape })
 	if i < 0 {
-		f := &folded{shape: g.shape, state: g.program.NewState()}
+		f := &folded{shape: g.shape, state: g.program.NewState(), pinned: g.bytes}
 		f.state.Subject = slices.Clone(name)
 		i = min(len(s.folds), maxShapes-1)
 		s.folds = append(s.folds[:i], f)
@@ -87,7 +88,7 @@ func (s *subject) foldFor(g *guards, name []byte) *folded {
 func (s *subject) size() int {
 	size := 0
 	for _, f := range s.folds {
-		size += f.state.Size() + len(f.state.Subject) + len(f.shape)
+		size += f.state.Size() + len(f.state.Subject) + f.pinned
 	}
 	return size
 }

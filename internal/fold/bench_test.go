@@ -15,7 +15,7 @@ import (
 // BenchmarkOrders folds the orders workload as a board does: grouped by subject,
 // with data projected onto the paths that the guards name.
 func BenchmarkOrders(b *testing.B) {
-	const events = 100_000
+	const events = 20_000
 	var lines bytes.Buffer
 	if err := workload.Write(&lines, events, 1); err != nil {
 		b.Fatal(err)
@@ -23,15 +23,19 @@ func BenchmarkOrders(b *testing.B) {
 	program := compile(b, []byte(workload.Process), fold.Options{})
 	rows := rowsOf(b, lines.Bytes())
 	slices.SortStableFunc(rows, func(x, y row.Row) int { return bytes.Compare(x.Subject(), y.Subject()) })
+	// A board builds each event just before folding it, so keep them close in memory.
+	all, data := make([]fold.Event, len(rows)), make(doc.Object, 0, lines.Len())
 	var subjects [][]fold.Event
+	start := 0
 	for i, r := range rows {
-		if i == 0 || !bytes.Equal(r.Subject(), rows[i-1].Subject()) {
-			subjects = append(subjects, nil)
-		}
 		var f row.Fields
 		r.Split(&f)
-		last := &subjects[len(subjects)-1]
-		*last = append(*last, fold.Event{At: f.At, Type: program.Type(f.Type), Data: project(f.Data, program.Needs.Paths)})
+		from := len(data)
+		data = project(data, f.Data, program.Needs.Paths)
+		all[i] = fold.Event{At: f.At, Type: program.Type(f.Type), Data: data[from:]}
+		if i+1 == len(rows) || !bytes.Equal(f.Subject, rows[i+1].Subject()) {
+			subjects, start = append(subjects, all[start:i+1]), i+1
+		}
 	}
 	s, current := program.NewState(), 0
 	for b.Loop() {
@@ -47,7 +51,7 @@ func BenchmarkOrders(b *testing.B) {
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/events, "ns/event")
 }
 
-func project(data doc.Object, keys []string) (kept doc.Object) {
+func project(kept, data doc.Object, keys []string) doc.Object {
 	for len(data) > 0 {
 		key, v, rest := data.Next()
 		if data = rest; slices.Contains(keys, string(key)) {

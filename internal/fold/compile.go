@@ -79,11 +79,11 @@ func (c *compiler) stage(index int) *stage {
 	for _, input := range append(inputs, s.guard.inputs...) {
 		*input |= 1 << (len(c.stages) / c.stagesPerBit)
 	}
-	if source.Flag {
-		c.flags.Add(index)
-	}
-	if source.Final {
-		c.finals.Add(index)
+	if !source.Flag {
+		c.unflagged.Add(index)
+		if source.Final {
+			c.finals.Add(index)
+		}
 	}
 	c.stages, c.byIndex[index] = append(c.stages, s), s
 	return s
@@ -152,8 +152,14 @@ func (c *compiler) queries(options Options) (err error) {
 
 // finish prepares the tables that Apply reads.
 func (c *compiler) finish() {
-	for i := range c.stages {
-		c.firstEvent.wakes |= 1 << (i / c.stagesPerBit)
+	// The first step need only look at the stages that hold before any event.
+	// The others cannot change until one of their inputs does.
+	empty := c.NewState()
+	empty.Reset(0)
+	for i, s := range c.stages {
+		if len(s.after) == 0 && s.guard.Holds(empty) {
+			c.firstEvent.wakes |= 1 << (i / c.stagesPerBit)
+		}
 	}
 	if len(c.paths) > fewPaths {
 		c.pathIndex = map[string][]*path{}

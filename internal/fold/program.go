@@ -12,6 +12,7 @@
 package fold
 
 import (
+	"math/bits"
 	"time"
 
 	"github.com/daybook/daybook/internal/calendar"
@@ -63,9 +64,9 @@ type Program struct {
 	zone         *time.Location
 	stages       []*stage // in dependency order
 	byIndex      []*stage // in the definition's order; nil if skipped
-	stagesPerBit int
-	flags        Set
-	finals       Set
+	stagesPerBit int      // of a wakeMask; also how many words of a Set are in use
+	unflagged    Set
+	finals       Set // that are not flags
 
 	typeIDs   map[string]TypeID
 	types     []*eventType
@@ -171,16 +172,29 @@ func (p *Program) Type(name []byte) TypeID { return p.typeIDs[string(name)] }
 func (p *Program) Timeless() bool { return len(p.deadlines) == 0 }
 
 // Current returns the current stages of a subject that has reached these.
-func (p *Program) Current(reached Set) Set {
-	candidates := reached.without(p.flags)
-	if finals := candidates.within(p.finals); finals != (Set{}) {
-		candidates = finals
-	}
-	current := candidates
-	for i := range candidates.All {
-		current = current.without(p.byIndex[i].ancestors)
-	}
+func (p *Program) Current(reached Set) (current Set) {
+	p.current(&reached, &current)
 	return current
+}
+
+// current works a word at a time, since most processes fill only the first.
+func (p *Program) current(reached, current *Set) {
+	words := p.stagesPerBit
+	shown := &p.unflagged
+	for w := range words {
+		if reached[w]&p.finals[w] != 0 {
+			shown = &p.finals
+		}
+	}
+	for w := range words {
+		var passed uint64
+		for v := range words {
+			for rest := reached[v] & shown[v]; rest != 0; rest &= rest - 1 {
+				passed |= p.byIndex[v*64+bits.TrailingZeros64(rest)].ancestors[w]
+			}
+		}
+		current[w] = reached[w] & shown[w] &^ passed
+	}
 }
 
 // AppendJSON appends the expression's value: null if it has none, and an array

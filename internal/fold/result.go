@@ -11,7 +11,10 @@ import (
 func (s *State) Reached() Set { return s.reached }
 
 // Current returns the stages that the subject is in.
-func (s *State) Current() Set { return s.program.Current(s.reached) }
+func (s *State) Current() (current Set) {
+	s.program.current(&s.reached, &current)
+	return current
+}
 
 // Entered returns the instant of the step in which a reached stage last became so.
 func (s *State) Entered(stage int) (nanos int64, reached bool) {

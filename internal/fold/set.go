@@ -19,8 +19,8 @@ func (s *Set) flip(stage int) { s[uint8(stage)/64] ^= 1 << (uint(stage) % 64) }
 // Len counts the stages.
 func (s Set) Len() int {
 	n := 0
-	for _, word := range s {
-		n += bits.OnesCount64(word)
+	for i := range s {
+		n += bits.OnesCount64(s[i])
 	}
 	return n
 }
@@ -37,5 +37,4 @@ func (s Set) All(yield func(stage int) bool) {
 }
 
 func (s Set) union(t Set) Set   { return Set{s[0] | t[0], s[1] | t[1], s[2] | t[2], s[3] | t[3]} }
-func (s Set) within(t Set) Set  { return Set{s[0] & t[0], s[1] & t[1], s[2] & t[2], s[3] & t[3]} }
 func (s Set) without(t Set) Set { return Set{s[0] &^ t[0], s[1] &^ t[1], s[2] &^ t[2], s[3] &^ t[3]} }

@@ -51,7 +51,7 @@ func checkCall(n *expr.Node) error {
 		return n.Errorf("wrong number of arguments: write %s", sig.example)
 	}
 	for j, arg := range n.Args {
-		wanted := ""
+		var wanted string
 		switch letter := forms[i][j]; {
 		case letter == 'T' && arg.Value.Kind() != value.Text:
 			wanted = "text in quotes"

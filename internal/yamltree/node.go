@@ -10,6 +10,9 @@ import (
 	"github.com/daybook/daybook/internal/value"
 )
 
+// maxFaults is as many as anyone reads.
+const maxFaults = 100
+
 type kind uint8
 
 const (
@@ -42,8 +45,7 @@ func (n *Node) setScalar(text string, quoted bool) {
 
 // Failf records a fault at the node.
 func (n Node) Failf(format string, args ...any) {
-	const enough = 100
-	if len(n.doc.Faults) < enough {
+	if len(n.doc.Faults) < maxFaults {
 		n.doc.Faults = append(n.doc.Faults, n.Faultf(format, args...))
 	}
 }

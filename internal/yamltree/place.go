@@ -9,6 +9,9 @@ import (
 // Within returns the place of one byte of a single value's text. Quotes, escapes
 // and folded lines only add characters, so it looks for the text's own in turn.
 func (n Node) Within(offset int) Node {
+	if len(n.doc.Faults) >= maxFaults {
+		return n
+	}
 	_, width := utf8.DecodeRuneInString(n.text[offset:])
 	wanted := []rune(strings.Join(strings.FieldsFunc(n.text[:offset+width], unicode.IsSpace), ""))
 	skip := n.column - 1

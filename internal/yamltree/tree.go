@@ -19,12 +19,6 @@ import (
 // MaxBytes bounds a document, and what it may grow to through aliases.
 const MaxBytes = 1 << 20
 
-const (
-	maxDepth = 72 // room for an event's 64 levels inside a test case
-	// The parser takes time in the square of a block mapping's size.
-	maxKeys = 4096
-)
-
 // Document is a parsed file.
 type Document struct {
 	Root Node
@@ -59,6 +53,12 @@ func Parse(source []byte) *Document {
 }
 
 func (d *Document) parse(text string) {
+	// A fault in the YAML library must not take a server down.
+	defer func() {
+		if cause := recover(); cause != nil {
+			d.at(nil).Failf("invalid YAML: the parser failed: %v", cause)
+		}
+	}()
 	d.lines = strings.Split(text, "\n")
 	tokens := lexer.Tokenize(text)
 	if d.checkShape(tokens); d.Faults != nil {
@@ -79,44 +79,6 @@ func (d *Document) parse(text string) {
 		d.at(docs[1].Body.GetToken()).Failf("the file holds more than one YAML document")
 	} else if len(docs) == 1 {
 		d.Root = d.convert(docs[0].Body)
-	}
-}
-
-// checkShape refuses, before parsing, the shapes that would make it slow.
-func (d *Document) checkShape(tokens token.Tokens) {
-	type block struct{ column, keys int }
-	var blocks []block
-	flow := 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			flow++
-		case token.SequenceEndType, token.MappingEndType:
-			flow = max(flow-1, 0)
-		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
-			if flow > 0 {
-				continue
-			}
-			column, keys := t.Position.Column, 0
-			if t.Type == token.MappingValueType && t.Prev != nil {
-				column, keys = t.Prev.Position.Column, 1
-			}
-			for len(blocks) > 0 && blocks[len(blocks)-1].column >= column {
-				if last := blocks[len(blocks)-1]; last.column == column {
-					keys += last.keys
-				}
-				blocks = blocks[:len(blocks)-1]
-			}
-			if blocks = append(blocks, block{column, keys}); keys > maxKeys {
-				d.at(t).Failf("a mapping may have at most %d keys", maxKeys)
-				return
-			}
-		default:
-		}
-		if flow+len(blocks) > maxDepth {
-			d.at(t).Failf("the file may be nested at most %d deep", maxDepth)
-			return
-		}
 	}
 }
 
