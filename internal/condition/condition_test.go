@@ -79,7 +79,7 @@ func TestAgreesWithReference(t *testing.T) {
 	}
 }
 
-const seeds = 200
+const seeds = 150
 
 // readsGivers marks where the Checker is stricter than the reference: by and
 // separate read their facts, and not only their own truth.

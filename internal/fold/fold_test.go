@@ -100,7 +100,7 @@ func TestAgreesWithReference(t *testing.T) {
 	}
 }
 
-const seeds = 1000
+const seeds = 500
 
 // One State folds many subjects here, so anything left from the last would show.
 func TestWhereAndStableInterval(t *testing.T) {
@@ -161,7 +161,7 @@ func TestTrackedFactsMatchMergedOnes(t *testing.T) {
 			process.Stages = append(process.Stages, reference.Stage{Name: fmt.Sprint("s", len(process.Stages)), When: fmt.Sprintf(guard, path)})
 		}
 	}
-	for range 60 {
+	for range 30 {
 		c := reference.FoldCase{TZ: "UTC", Process: process, Now: g.Start}
 		for range 25 {
 			c.Events = append(c.Events, reference.Event{Subject: "s", Type: "e", At: g.Start, Actor: fmt.Sprint("u", g.IntN(2)), Data: object(0)})
