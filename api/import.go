@@ -5,6 +5,7 @@ type ImportOptions struct {
 	// Name is what messages call the file.
 	Name string
 	// Subject, Type, At, Actor and Key name the columns or paths that hold those fields.
+	// "-" says that no column does.
 	Subject, Type, At, Actor, Key string
 	// Omit names columns to leave out.
 	Omit []string
@@ -13,6 +14,8 @@ type ImportOptions struct {
 	Zone string
 	// TimeFormat is a strftime layout for the At column.
 	TimeFormat string
+	// Decimal is "." or ",": the decimal mark of a table whose numbers leave it open.
+	Decimal string
 	// Null lists the cell texts that mean "no value" in data.
 	Null []string
 	// Source tells apart files whose rows would otherwise count as the same.
@@ -24,6 +27,20 @@ type ImportOptions struct {
 	Reject func(Rejection) error
 	// Progress is called now and then with the number of rows judged so far.
 	Progress func(rows int64)
+	// Decoders read JSON formats of other systems. The first that recognizes a
+	// file's first row reads all of its rows.
+	Decoders []RowDecoder
+}
+
+// A RowDecoder turns the rows of another system's JSON format into events. A row
+// is a line of JSON Lines, an element of an array, or an object spread over
+// lines. The methods are called concurrently, and must not keep the row.
+type RowDecoder interface {
+	// Format is the name that the summary gives.
+	Format() string
+	Recognizes(row []byte) bool
+	// Decode returns a row's events. An error makes it a bad row.
+	Decode(row []byte) ([]Event, error)
 }
 
 // A Rejection is a row that was not imported.
