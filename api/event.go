@@ -90,7 +90,6 @@ type Entry struct {
 	Asset string `json:"asset"`
 	// Amount is negative when value left the account.
 	Amount int64 `json:"amount"`
-	// Balance is the account's balance in the asset after this move. Within an
-	// event, what comes in is listed before what goes out.
+	// Balance is the account's balance in the asset after this move.
 	Balance json.Number `json:"balance"`
 }

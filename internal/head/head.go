@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/row"
@@ -41,13 +42,17 @@ func (v *View) At(i int) (r row.Row, position uint64) {
 	return v.chunks[p.chunk][p.start:p.end:p.end], v.First + uint64(i)
 }
 
+// Slice returns the events in [from, to).
+func (v *View) Slice(from, to int) block.Source {
+	return &View{First: v.First + uint64(from), chunks: v.chunks, places: v.places[from:to]}
+}
+
 // A Head is written by one goroutine at a time. Its rows lie in the form of log
 // records, so that the same bytes serve both.
 type Head struct {
 	View
-	// Bytes is the size of the records.
-	Bytes int
 
+	bytes        int // of all rows
 	record, used int // in the last chunk
 }
 
@@ -58,7 +63,7 @@ func New(first uint64) *Head { return &Head{View: View{First: first, caches: new
 func (h *Head) Begin(prefix byte, rows, bytes int) {
 	need := 1 + rows*binary.MaxVarintLen32 + bytes
 	if last := len(h.chunks) - 1; last < 0 || len(h.chunks[last])-h.used < need {
-		h.chunks = append(h.chunks, make([]byte, max(need, min(h.Bytes, maxChunk), minChunk)))
+		h.chunks = append(h.chunks, make([]byte, max(need, min(h.bytes, maxChunk), minChunk)))
 		h.used = 0
 	}
 	h.record = h.used
@@ -70,7 +75,7 @@ func (h *Head) Begin(prefix byte, rows, bytes int) {
 func (h *Head) Add(r row.Row) row.Row {
 	last := len(h.chunks) - 1
 	chunk := doc.AppendSized(h.chunks[last][:h.used], []byte(r))
-	h.Bytes += len(chunk) - h.used
+	h.bytes += len(chunk) - h.used
 	h.used = len(chunk)
 	if len(h.places) == cap(h.places) {
 		h.places = slices.Grow(h.places, len(h.places)) // append would grow it in smaller steps
@@ -87,14 +92,14 @@ type Mark struct{ Rows, chunks, record, used, bytes int }
 
 // Mark names the present state.
 func (h *Head) Mark() Mark {
-	return Mark{Rows: len(h.places), chunks: len(h.chunks), record: h.record, used: h.used, bytes: h.Bytes}
+	return Mark{Rows: len(h.places), chunks: len(h.chunks), record: h.record, used: h.used, bytes: h.bytes}
 }
 
 // Undo drops what was added since a mark. No View of it may have been shared.
 func (h *Head) Undo(m Mark) {
 	clear(h.chunks[m.chunks:])
 	h.places, h.chunks = h.places[:m.Rows], h.chunks[:m.chunks]
-	h.record, h.used, h.Bytes = m.record, m.used, m.bytes
+	h.record, h.used, h.bytes = m.record, m.used, m.bytes
 }
 
 // caches are filled by readers, so that writes which nobody reads do not pay for them.
@@ -141,7 +146,7 @@ func (v *View) Parts() []*part.Part {
 		if i := len(parts); i < len(c.parts) && c.parts[i].MinPosition == first && c.parts[i].Rows == size {
 			parts = append(parts, c.parts[i])
 		} else {
-			parts = append(parts, part.InMemory(&View{First: first, chunks: v.chunks, places: v.places[start : start+size]}))
+			parts = append(parts, part.InMemory(v.Slice(start, start+size)))
 		}
 		start += size
 	}

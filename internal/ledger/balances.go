@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/row"
@@ -32,13 +31,13 @@ func (b *Balances) Admit(moves row.Moves) (verdict api.Verdict, detail string) {
 	// A line's first change holds what it had before the event.
 	for _, c := range b.journal[mark:] {
 		line := &b.lines[c.line]
-		total, fits := line.Total.Int64()
-		if line.Total.high < 0 && !strings.HasPrefix(line.Account, "world/") {
+		_, fits := line.Total.Int64()
+		if line.Overdrawn() {
 			verdict = api.Insufficient
 			detail = fmt.Sprintf("account %q holds %s of %q, and would be left with %s", line.Account, c.before, line.Asset, line.Total)
 			break
 		}
-		if (!fits || total == -1<<63) && verdict == api.Applied {
+		if !fits && verdict == api.Applied {
 			verdict = api.Malformed
 			detail = fmt.Sprintf("moves: the balance of %q in %q would overflow, at %s", line.Account, line.Asset, line.Total)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/doc"
@@ -22,6 +23,9 @@ type Line struct {
 	Account, Asset string
 	Total          Amount
 }
+
+// Overdrawn reports whether the total is below zero outside world/.
+func (l *Line) Overdrawn() bool { return l.Total.high < 0 && !strings.HasPrefix(l.Account, "world/") }
 
 // place finds or makes a line.
 func (s *Sheet) place(account, asset []byte) int {

@@ -15,6 +15,8 @@ type Ref struct {
 	Block *block.Block
 	Row   int
 	Raw   row.Row
+
+	position uint64 // of a Raw row
 }
 
 // ID returns the id's integer. It needs a pages.Guard.
@@ -23,6 +25,23 @@ func (r Ref) ID() int64 {
 		return r.Raw.ID()
 	}
 	return r.Block.ID(r.Row)
+}
+
+// At returns the claimed time. It needs a pages.Guard.
+func (r Ref) At() int64 {
+	if r.Block == nil {
+		return r.Raw.At()
+	}
+	return r.Block.At.Int(r.Row)
+}
+
+// Position returns the place in the order of arrival, for a Ref that a Snapshot
+// made. It needs a pages.Guard.
+func (r Ref) Position() uint64 {
+	if r.Block == nil {
+		return r.position
+	}
+	return r.Block.Position(r.Row)
 }
 
 // Subject appends a subject's events, less the first skip of them, and also
@@ -51,8 +70,8 @@ func (s *Snapshot) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, tot
 	for h := range s.Heads {
 		rows := s.Heads[h].SubjectRows(subject)
 		for _, i := range rows[min(max(skip-total, 0), len(rows)):] {
-			r, _ := s.Heads[h].At(int(i))
-			dst = append(dst, Ref{Raw: r})
+			r, position := s.Heads[h].At(int(i))
+			dst = append(dst, Ref{Raw: r, position: position})
 		}
 		total += len(rows)
 	}
@@ -87,7 +106,7 @@ func (s *Snapshot) ByPosition(position uint64) (ref Ref, found bool, err error) 
 	for i := range s.Heads {
 		if h := &s.Heads[i]; position >= h.First && position < h.End() {
 			r, _ := h.At(int(position - h.First))
-			return Ref{Raw: r}, true, nil
+			return Ref{Raw: r, position: position}, true, nil
 		}
 	}
 	if p := s.SealedAt(position); p != nil {

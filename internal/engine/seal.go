@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/daybook/daybook/internal/head"
+	"github.com/daybook/daybook/internal/part"
+	"github.com/daybook/daybook/internal/snapshot"
+)
+
+// startSeal begins a new head, and seals the old one in the background. One seal
+// runs at a time, which holds writers back if they outrun it. The caller holds committing.
+func (b *Book) startSeal() error {
+	if err := b.awaitSeal(); err != nil {
+		return err
+	}
+	if err := b.log.Cut(); err != nil {
+		return b.fail(err)
+	}
+	full := b.head.View
+	at := checkpoint{Log: b.mark, Next: full.End(), State: b.state.clone()}
+	b.head, b.backlog = head.New(at.Next), 0
+	b.show(func(s *snapshot.Snapshot) { s.Heads = append(s.Heads, b.head.View) })
+
+	done := make(chan struct{})
+	b.sealing = done
+	work := func() {
+		err := b.seal(&full, at)
+		if err != nil {
+			_ = b.fail(err) // the next write reports it; the events are safe in the log
+		}
+		close(done)
+		if err == nil {
+			b.mergeSmall()
+		}
+	}
+	if b.opts.Inline {
+		work()
+	} else {
+		b.background.Go(work)
+	}
+	return b.writable()
+}
+
+func (b *Book) awaitSeal() error {
+	if b.sealing != nil {
+		<-b.sealing
+	}
+	return b.writable()
+}
+
+func (b *Book) sealNow() error {
+	if err := b.startSeal(); err != nil {
+		return err
+	}
+	return b.awaitSeal()
+}
+
+// seal writes a head as blocks, names them in the manifest, and only then drops its log.
+func (b *Book) seal(full *head.View, at checkpoint) error {
+	var sealed []*part.Part
+	// After a crash in a seal, the head holds two blocks' worth.
+	for from := 0; from < full.Len(); from += b.opts.BlockRows {
+		p, err := b.shelf.Seal(full.Slice(from, min(from+b.opts.BlockRows, full.Len())))
+		if err != nil {
+			return err
+		}
+		sealed = append(sealed, p)
+	}
+	if err := b.install(sealed, nil, &at); err != nil {
+		return err
+	}
+	return b.log.Trim(at.Log)
+}
+
+// install changes the book's blocks in one step: first in the manifest, then for
+// readers. With a checkpoint, the new blocks stand for the oldest head.
+func (b *Book) install(add, remove []*part.Part, at *checkpoint) error {
+	b.installing.Lock()
+	defer b.installing.Unlock()
+	current, err := b.Snapshot()
+	if err != nil {
+		return err
+	}
+	defer current.Release()
+	parts := slices.DeleteFunc(slices.Concat(current.Blocks.Parts, add), func(p *part.Part) bool { return slices.Contains(remove, p) })
+	slices.SortFunc(parts, func(p, q *part.Part) int { return cmp.Compare(p.MinPosition, q.MinPosition) })
+
+	m := *b.manifest
+	if at != nil {
+		m.checkpoint = *at
+	}
+	m.Blocks = make([]part.Info, len(parts))
+	for i, p := range parts {
+		m.Blocks[i] = p.Info
+	}
+	if err := m.write(b.opts.FS, b.dir); err != nil {
+		return err
+	}
+	b.manifest = &m
+
+	for _, p := range remove {
+		p.Retire()
+	}
+	b.show(func(s *snapshot.Snapshot) {
+		if s.Blocks = snapshot.NewBlocks(parts); at != nil {
+			s.Heads = slices.Delete(s.Heads, 0, 1)
+		}
+	})
+	current.Release() // the old view's own hold
+	return nil
+}

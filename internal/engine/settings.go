@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/vfs"
+	"github.com/daybook/daybook/internal/wal"
+)
+
+// record logs a note and applies it. The caller holds committing.
+func (b *Book) record(n note) error {
+	for {
+		if err := b.writable(); err != nil {
+			return err
+		}
+		n.ID, n.Age = b.minter.Next(b.opts.Now()), b.age()
+		text, err := json.Marshal(&n)
+		if err != nil {
+			return err
+		}
+		err = b.write([][]byte{append([]byte{noteRecord}, text...)})
+		if err == nil {
+			err = b.applyNote(&n)
+			b.publish()
+			b.setTimer()
+			return err
+		}
+		if err := b.recoverFrom(err); err != nil {
+			return err
+		}
+	}
+}
+
+// write appends records to the log.
+func (b *Book) write(records [][]byte) error {
+	mark, err := b.log.Append(b.mark, records)
+	if err != nil {
+		return err
+	}
+	b.mark = mark
+	for _, record := range records {
+		b.backlog += len(record) + recordCost
+	}
+	return nil
+}
+
+// recoverFrom returns nil if a write only lost a race, and may be decided again.
+func (b *Book) recoverFrom(err error) error {
+	if errors.Is(err, wal.ErrBehind) {
+		if err = b.catchUp(); err == nil {
+			return nil
+		}
+	}
+	return b.fail(err)
+}
+
+// Alter changes the settings that are given.
+func (b *Book) Alter(settings api.Settings) error {
+	if settings.Brand != "" && settings.Brand != b.brand.String() {
+		return api.Errorf(api.ErrInvalid, "the brand of %q is %s and can never change, since it is part of every id", b.name, b.brand)
+	}
+	if settings.Zone != "" {
+		if err := checkZone(settings.Zone); err != nil {
+			return err
+		}
+	}
+	b.committing.Lock()
+	defer b.committing.Unlock()
+	return b.record(note{Zone: settings.Zone, Horizon: settings.Horizon})
+}
+
+// SetProcess adds a version of the process, unless it is the latest already.
+func (b *Book) SetProcess(definition string) (api.ProcessVersion, error) {
+	if _, err := fold.Parse([]byte(definition)); err != nil {
+		return api.ProcessVersion{}, api.Errorf(api.ErrInvalid, "%w", err)
+	}
+	b.committing.Lock()
+	defer b.committing.Unlock()
+	err := b.writable()
+	if err == nil && string(b.definition()) != definition {
+		err = b.record(note{Process: definition})
+	}
+	if err != nil {
+		return api.ProcessVersion{}, err
+	}
+	return b.state.Processes[len(b.state.Processes)-1], nil
+}
+
+// definition is the latest process, or nil.
+func (b *Book) definition() []byte {
+	if n := len(b.state.Processes); n > 0 {
+		return []byte(b.state.Processes[n-1].Definition)
+	}
+	return nil
+}
+
+// Tick forgets the keys whose time has come. A timer calls it, unless the store is Inline.
+func (b *Book) Tick() error {
+	b.committing.Lock()
+	defer b.committing.Unlock()
+	if at, forgets := b.state.Keys.Next(); forgets && b.age() >= at {
+		return b.record(note{})
+	}
+	b.setTimer()
+	return nil
+}
+
+func (b *Book) setTimer() {
+	if b.timer != nil {
+		b.timer.Stop()
+		b.timer = nil
+	}
+	if at, forgets := b.state.Keys.Next(); forgets && !b.opts.Inline && b.writable() == nil {
+		// A failure stops the book, and the next write reports it.
+		b.timer = time.AfterFunc(at-b.age(), func() { _ = b.Tick() })
+	}
+}
+
+// Info describes the book.
+func (b *Book) Info() (api.BookInfo, error) {
+	s, err := b.Snapshot()
+	if err != nil {
+		return api.BookInfo{}, err
+	}
+	defer s.Release()
+	info := api.BookInfo{
+		Name: b.name, Brand: b.brand.String(), Events: s.Events(), Blocks: len(s.Blocks.Parts),
+		Bytes: treeSize(b.opts.FS, b.dir), HasProcess: len(s.Processes) > 0,
+	}
+	for _, p := range s.Parts() {
+		info.LastID = id.ID{Brand: b.brand, N: max(info.LastID.N, p.MaxID)}
+	}
+	b.committing.Lock()
+	defer b.committing.Unlock()
+	keys := &b.state.Keys
+	info.Zone, info.Horizon = b.state.Zone, keys.Horizon
+	info.KeysHeld, info.KeysForgotten = int64(keys.Held())+b.state.LastingKeys, int64(keys.Forgotten())
+	info.KeyBytes = int64(b.keyring.set.Bytes())
+	return info, nil
+}
+
+// treeSize passes over what it cannot read, since files come and go under it.
+func treeSize(fs vfs.FS, path string) (size int64) {
+	names, err := fs.List(path)
+	if err != nil {
+		size, _ = fs.Size(path)
+	}
+	for _, name := range names {
+		size += treeSize(fs, filepath.Join(path, name))
+	}
+	return size
+}

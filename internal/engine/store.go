@@ -1,0 +1,188 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/vfs"
+)
+
+// What a store's directory holds.
+const (
+	storeFile = "store"
+	lockFile  = "lock"
+	booksDir  = "books"
+)
+
+// identity is the content of the store file.
+type identity struct {
+	// Node goes into every id that the store mints.
+	Node int `json:"node"`
+	// Incarnation is new whenever positions may mean something else, as after a restore.
+	Incarnation uint64 `json:"incarnation"`
+}
+
+// A Store is a locked directory of books, which it opens on demand.
+type Store struct {
+	opts     *Options
+	dir      string
+	identity identity
+	lock     io.Closer
+	openedAt time.Duration
+
+	mu    sync.Mutex
+	books map[string]*Book // nil once closed
+}
+
+// Open locks a store.
+func Open(ctx context.Context, dir string, options Options) (*Store, error) {
+	s := &Store{opts: options.withDefaults(), dir: dir, books: map[string]*Book{}}
+	create := s.opts.Create && !s.opts.ReadOnly
+	if _, err := s.opts.FS.Size(s.path(booksDir)); errors.Is(err, fs.ErrNotExist) {
+		if !create {
+			return nil, s.notFound()
+		}
+		if err := vfs.MkdirSynced(s.opts.FS, dir); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	if s.lock, err = s.opts.FS.Lock(ctx, s.path(lockFile), s.opts.ReadOnly, s.opts.Waiting); err != nil {
+		return nil, err
+	}
+	if err := s.load(create); err != nil {
+		return nil, errors.Join(err, s.lock.Close())
+	}
+	s.openedAt = s.opts.Elapsed()
+	return s, nil
+}
+
+func (s *Store) path(names ...string) string {
+	return filepath.Join(append([]string{s.dir}, names...)...)
+}
+
+func (s *Store) notFound() error {
+	return api.Errorf(api.ErrNotFound, "there is no Daybook store at %s", s.dir)
+}
+
+func (s *Store) load(create bool) error {
+	fsys := s.opts.FS
+	self, err := readEnvelope[identity](fsys, s.path(storeFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		if names, _ := s.list(); len(names) > 0 {
+			return api.Errorf(api.ErrDamaged, "%s is missing, so %s is damaged or is not a Daybook store", s.path(storeFile), s.dir)
+		}
+		if !create {
+			return s.notFound()
+		}
+		self = &identity{Incarnation: s.opts.Random()}
+		if err = fsys.MkdirAll(s.path(booksDir)); err == nil {
+			err = writeEnvelope(fsys, s.path(storeFile), self)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if s.identity = *self; s.opts.ReadOnly {
+		return nil
+	}
+	// A process that was killed may have left names that a power cut would still take back.
+	if err := vfs.MkdirSynced(fsys, s.path(booksDir)); err != nil {
+		return err
+	}
+	if err := errors.Join(fsys.SyncDir(s.dir), fsys.SyncDir(s.path(booksDir))); err != nil {
+		return err
+	}
+	return removeTemporary(fsys, s.path(booksDir))
+}
+
+func removeTemporary(fsys vfs.FS, dir string) error {
+	names, err := fsys.List(dir)
+	for _, name := range names {
+		if strings.HasSuffix(name, vfs.TempSuffix) {
+			err = errors.Join(err, fsys.RemoveAll(filepath.Join(dir, name)))
+		}
+	}
+	return err
+}
+
+// Now is the store's wall clock.
+func (s *Store) Now() time.Time { return s.opts.Now() }
+
+// Incarnation changes whenever positions may have come to mean something else.
+func (s *Store) Incarnation() uint64 { return s.identity.Incarnation }
+
+// Names lists the books, in order.
+func (s *Store) Names() ([]string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.books == nil {
+		return nil, api.ErrClosed
+	}
+	return s.list()
+}
+
+func (s *Store) list() ([]string, error) {
+	names, err := s.opts.FS.List(s.path(booksDir))
+	return slices.DeleteFunc(names, func(name string) bool { return CheckName(name) != nil }), err
+}
+
+// Book opens a book, or returns it if it is open.
+func (s *Store) Book(name string) (*Book, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.book(name)
+}
+
+func (s *Store) book(name string) (*Book, error) {
+	if b := s.books[name]; b != nil {
+		return b, nil
+	}
+	if err := s.find(name); err != nil {
+		return nil, err
+	}
+	b, err := openBook(s, name)
+	if err == nil {
+		s.books[name] = b
+	}
+	return b, err
+}
+
+// find fails unless the book exists.
+func (s *Store) find(name string) error {
+	if s.books == nil {
+		return api.ErrClosed
+	}
+	if err := CheckName(name); err != nil {
+		return err
+	}
+	_, err := s.opts.FS.Size(s.path(booksDir, name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return api.Errorf(api.ErrNotFound, "there is no book named %q", name)
+	}
+	return err
+}
+
+// Close waits for appends and background work, and releases the store.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.books == nil {
+		return nil
+	}
+	var err error
+	for _, name := range slices.Sorted(maps.Keys(s.books)) {
+		err = errors.Join(err, s.books[name].close(api.ErrClosed))
+	}
+	s.books = nil
+	return errors.Join(err, s.lock.Close())
+}

@@ -1,0 +1,78 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/calendar"
+	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/importer"
+	"github.com/daybook/daybook/internal/row"
+)
+
+// Import implements api.Store.
+func (s *Store) Import(ctx context.Context, book string, file io.Reader, options api.ImportOptions) (api.ImportSummary, error) {
+	zone := time.UTC
+	b, err := s.Engine.Book(book)
+	if err == nil {
+		zone = b.Zone()
+	} else if !errors.Is(err, api.ErrNotFound) {
+		return api.ImportSummary{}, err
+	}
+	if options.Zone != "" {
+		if zone, err = calendar.LoadZone(options.Zone); err != nil {
+			return api.ImportSummary{}, api.Errorf(api.ErrInvalid, "%w", err)
+		}
+	}
+	return importer.Run(ctx, file, options, zone, func() (importer.Sink, error) {
+		b, err := s.Ensure(book, api.Settings{Zone: options.Zone})
+		if err != nil {
+			return nil, err
+		}
+		return &sink{book: b.Engine}, nil
+	})
+}
+
+// Ensure opens a book, creating it with the settings if it is missing.
+func (s *Store) Ensure(name string, settings api.Settings) (*Book, error) {
+	b, err := s.Open(name)
+	if errors.Is(err, api.ErrNotFound) {
+		if b, err = s.wrap(s.Engine.Create(name, settings)); errors.Is(err, api.ErrExists) {
+			return s.Open(name)
+		}
+	}
+	return b, err
+}
+
+type sink struct {
+	book    *engine.Book
+	results []api.Result
+}
+
+func (s *sink) Commit(ctx context.Context, batch *row.Batch, stopAtRefusal bool, refused func(int, api.Verdict, string)) (applied, replayed int, err error) {
+	mode := engine.Each
+	if stopAtRefusal {
+		mode = engine.UntilRefusal
+	}
+	s.results = slices.Grow(s.results[:0], len(batch.Items))[:len(batch.Items)]
+	if err := s.book.Append(ctx, batch, mode, s.results); err != nil {
+		return 0, 0, err
+	}
+	for i := range s.results {
+		switch r := &s.results[i]; r.Verdict {
+		case api.Applied:
+			applied++
+		case api.Replayed:
+			replayed++
+		default:
+			if refused(i, r.Verdict, r.Detail); stopAtRefusal {
+				return applied, replayed, nil
+			}
+		}
+	}
+	return applied, replayed, nil
+}

@@ -1,0 +1,116 @@
+// Package local joins the engine and the read paths into an api.Store on this machine.
+package local
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/stages"
+)
+
+// A Store implements api.Store.
+type Store struct {
+	Engine *engine.Store
+
+	mu    sync.Mutex
+	books map[string]*Book
+}
+
+// Open opens the store in a directory.
+func Open(ctx context.Context, dir string, options engine.Options) (*Store, error) {
+	e, err := engine.Open(ctx, dir, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{Engine: e, books: map[string]*Book{}}, nil
+}
+
+// wrap gives each open book one stage index.
+func (s *Store) wrap(e *engine.Book, err error) (*Book, error) {
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	b := s.books[e.Name()]
+	if b == nil || b.Engine != e {
+		b = &Book{Engine: e, Stages: stages.NewIndex(e.Files())}
+		s.books[e.Name()] = b
+	}
+	return b, nil
+}
+
+// Open is Book with the concrete type.
+func (s *Store) Open(name string) (*Book, error) { return s.wrap(s.Engine.Book(name)) }
+
+func public(b *Book, err error) (api.Book, error) {
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// Book implements api.Store.
+func (s *Store) Book(_ context.Context, name string) (api.Book, error) { return public(s.Open(name)) }
+
+// Create implements api.Store.
+func (s *Store) Create(_ context.Context, name string, settings api.Settings) (api.Book, error) {
+	return public(s.wrap(s.Engine.Create(name, settings)))
+}
+
+// Books implements api.Store.
+func (s *Store) Books(context.Context) ([]api.BookInfo, error) {
+	names, err := s.Engine.Names()
+	if err != nil {
+		return nil, err
+	}
+	infos := make([]api.BookInfo, len(names))
+	for i, name := range names {
+		b, err := s.Engine.Book(name)
+		if err == nil {
+			infos[i], err = b.Info()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the book %q: %w", name, err)
+		}
+	}
+	return infos, nil
+}
+
+// Drop implements api.Store.
+func (s *Store) Drop(_ context.Context, name string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.books, name)
+	return s.Engine.Drop(name)
+}
+
+// Get implements api.Store.
+func (s *Store) Get(_ context.Context, event id.ID) (api.Event, error) {
+	name, err := s.Engine.NameOf(event.Brand)
+	if err != nil {
+		return api.Event{}, err
+	}
+	b, err := s.Open(name)
+	if err != nil {
+		return api.Event{}, err
+	}
+	return b.get(event)
+}
+
+// Close implements api.Store.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(s.books)) {
+		s.books[name].Stages.Close()
+	}
+	clear(s.books)
+	return s.Engine.Close()
+}

@@ -1,0 +1,82 @@
+package daybook
+
+import "github.com/daybook/daybook/api"
+
+// The types that carry the library. Package api describes their methods and fields.
+type (
+	Store = api.Store
+	Book  = api.Book
+	Event = api.Event
+	Query = api.Query
+)
+
+// Books and writing.
+type (
+	Settings      = api.Settings
+	BookInfo      = api.BookInfo
+	Verification  = api.Verification
+	AppendOptions = api.AppendOptions
+	Result        = api.Result
+	Verdict       = api.Verdict
+	Refusal       = api.Refusal
+	ImportOptions = api.ImportOptions
+	ImportSummary = api.ImportSummary
+	Rejection     = api.Rejection
+)
+
+// Reading events.
+type (
+	List       = api.List
+	Bound      = api.Bound
+	Count      = api.Count
+	Row        = api.Row
+	StatsQuery = api.StatsQuery
+	Table      = api.Table
+	Fields     = api.Fields
+	Field      = api.Field
+	TypeCount  = api.TypeCount
+	Draft      = api.Draft
+)
+
+// Stages.
+type (
+	Clocks         = api.Clocks
+	ProcessVersion = api.ProcessVersion
+	Board          = api.Board
+	StageCount     = api.StageCount
+	SubjectQuery   = api.SubjectQuery
+	Subject        = api.Subject
+	Story          = api.Story
+	Step           = api.Step
+	Next           = api.Next
+	Missing        = api.Missing
+)
+
+// The ledger.
+type (
+	Move    = api.Move
+	Balance = api.Balance
+	Entry   = api.Entry
+)
+
+// The verdicts.
+const (
+	Applied      = api.Applied
+	Replayed     = api.Replayed
+	KeyReused    = api.KeyReused
+	Conflict     = api.Conflict
+	Insufficient = api.Insufficient
+	Malformed    = api.Malformed
+	Aborted      = api.Aborted
+)
+
+// The kinds of error, for errors.Is.
+var (
+	ErrNotFound = api.ErrNotFound
+	ErrExists   = api.ErrExists
+	ErrInvalid  = api.ErrInvalid
+	ErrTooLarge = api.ErrTooLarge
+	ErrDamaged  = api.ErrDamaged
+	ErrReadOnly = api.ErrReadOnly
+	ErrClosed   = api.ErrClosed
+)
