@@ -136,6 +136,12 @@ func (c *Column) Inside(path string) bool {
 	return false
 }
 
+// Objects yields the path of each object that a row with this column has, innermost first.
+func (c *Column) Objects(yield func(path string) bool) {
+	for o := c.parent; o != nil && yield(o.path); o = o.parent {
+	}
+}
+
 func below(path, prefix string) (string, bool) {
 	rest, ok := strings.CutPrefix(path, prefix)
 	if !ok {

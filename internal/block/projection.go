@@ -53,6 +53,9 @@ func (c *Column) beside(path string) bool {
 // Empty reports whether no row of the block has anything at the paths.
 func (p *Projection) Empty() bool { return len(p.wanted) == 0 }
 
+// Reads reports whether one of the block's columns bears on the paths.
+func (p *Projection) Reads(c *Column) bool { return p.wanted[c] != nil }
+
 // Append appends a row's projected data as a doc.Object.
 func (p *Projection) Append(dst []byte, i int) []byte {
 	if p.Empty() {
