@@ -1,0 +1,194 @@
+package stages
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/calendar"
+)
+
+// A tally is the numbers on a board.
+type tally struct {
+	subjects, postdated int64
+	reached, listed     []int64 // by stage
+}
+
+func newTally(r *rules) tally {
+	return tally{reached: make([]int64, len(r.stages())), listed: make([]int64, len(r.stages()))}
+}
+
+// add counts classes so many times, which may be -1.
+func (t *tally) add(list []class, times int64) {
+	for i := range list {
+		c := &list[i]
+		n := c.count * times
+		if t.subjects += n; c.postdated {
+			t.postdated += n
+		}
+		for stage := range c.reached.All {
+			t.reached[stage] += n
+		}
+		for stage := range c.listed.All {
+			t.listed[stage] += n
+		}
+	}
+}
+
+func (t *tally) countUnder(stage int) int64 {
+	if stage == anyStage {
+		return t.subjects
+	}
+	return t.listed[stage]
+}
+
+func (t *tally) board(l *lens) api.Board {
+	stages := l.stages()
+	board := api.Board{
+		Process: l.program.Definition.Name, Now: calendar.Time(l.now),
+		Subjects: t.subjects, Postdated: t.postdated, Stages: make([]api.StageCount, len(stages)),
+	}
+	for i, stage := range stages {
+		count := &board.Stages[i]
+		*count = api.StageCount{Name: stage.Name, Reached: t.reached[i], Flag: stage.Flag, Final: stage.Final}
+		if !stage.Flag {
+			count.Current = t.listed[i]
+		}
+		for _, earlier := range stage.After {
+			count.After = append(count.After, stages[earlier].Name)
+		}
+	}
+	return board
+}
+
+// count folds every subject, and keeps only the totals.
+func (l *lens) count(ctx context.Context) (tally, error) {
+	var found []*classes
+	err := l.walk(ctx, l.program, func() func(*walker) error {
+		cs := new(classes)
+		found = append(found, cs)
+		return func(w *walker) error {
+			state := w.fold()
+			number := cs.number(&standing{reached: state.Reached(), postdated: state.Postdated()}, l.rules)
+			cs.list[number].count++
+			return nil
+		}
+	})
+	t := newTally(l.rules)
+	for _, cs := range found {
+		t.add(cs.list, 1)
+	}
+	return t, err
+}
+
+// A binding is what a version was derived from, besides the events.
+type binding struct{ history, rules uint64 }
+
+func (l *lens) binding() binding { return binding{history: l.History, rules: l.hash} }
+
+// A version is the stage index at one moment. It never changes.
+type version struct {
+	binding
+	tally
+	end    uint64 // it covers the events below this position
+	lastID int64  // of the event just below end, or -1
+	// It holds for every now in [from, until).
+	from, until int64
+	pages       []*page // by number
+}
+
+// leadsTo reports whether the lens sees the version's events, and perhaps more.
+func (v *version) leadsTo(l *lens) bool {
+	return v != nil && v.binding == l.binding() && v.end <= l.End()
+}
+
+func (v *version) holdsAt(now int64) bool { return v.from <= now && now < v.until }
+
+// finish notes the events and the instants that the pages are good for.
+func (v *version) finish(l *lens) (err error) {
+	v.binding, v.end = l.binding(), l.End()
+	v.span()
+	v.lastID, err = l.lastID(v.end)
+	return err
+}
+
+func (v *version) span() {
+	v.from, v.until = math.MinInt64, never
+	for _, p := range v.pages {
+		v.from, v.until = max(v.from, p.from), min(v.until, p.until)
+	}
+}
+
+func (l *lens) lastID(end uint64) (n int64, err error) {
+	if n = -1; end == 0 {
+		return n, nil
+	}
+	err = guarded(func() error {
+		ref, found, err := l.ByPosition(end - 1)
+		if found {
+			n = ref.ID()
+		}
+		return err
+	})
+	return n, err
+}
+
+func (v *version) search(number uint64) (int, bool) {
+	return slices.BinarySearchFunc(v.pages, number, func(p *page, n uint64) int { return cmp.Compare(p.number, n) })
+}
+
+// build makes a version by the bulk fold.
+func (l *lens) build(ctx context.Context) (*version, error) {
+	var found []map[uint64]*draft
+	err := l.walk(ctx, l.program, func() func(*walker) error {
+		drafts := map[uint64]*draft{}
+		found = append(found, drafts)
+		var d *draft
+		return func(w *walker) error {
+			first := w.first()
+			position := first.Position()
+			if number := position / pagePositions; d == nil || d.number != number {
+				previous := d
+				if d = drafts[number]; d == nil {
+					d = newDraft(number, l.rules)
+					drafts[number] = d
+					if previous != nil {
+						d.entries = make([]entry, 0, len(previous.entries)*9/8)
+					}
+				}
+			}
+			d.add(founder{position: position, id: first.ID()}, w.fold())
+			return nil
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	drafts := found[0]
+	for _, others := range found[1:] {
+		for number, other := range others {
+			if d := drafts[number]; d != nil {
+				d.include(&other.bounds, other.classes.list, other.entries)
+			} else {
+				drafts[number] = other
+			}
+		}
+	}
+	numbers := slices.Sorted(maps.Keys(drafts))
+	v := &version{tally: newTally(l.rules), pages: make([]*page, len(numbers))}
+	err = each(ctx, len(numbers), func(i int) error {
+		v.pages[i] = drafts[numbers[i]].seal()
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range v.pages {
+		v.add(p.classes, 1)
+	}
+	return v, v.finish(l)
+}
