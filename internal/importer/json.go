@@ -14,8 +14,9 @@ import (
 type jsonFormat struct {
 	lines bool
 	// The survey fills in the rest.
-	sawRow  bool
-	plugged api.RowDecoder
+	sawRow   bool
+	protocol Protocol
+	plugged  api.RowDecoder
 	// ownData tells that the file has rows in Daybook's shape, with data.
 	ownData bool
 	// timed tells that its other rows have times.
@@ -64,6 +65,9 @@ func (j *jsonFormat) splitter() splitter {
 func (j *jsonFormat) undecided(s *survey) bool { return s.records.seen && s.records.undecided() }
 
 func (j *jsonFormat) decide(job *job) error {
+	if err := j.checkProtocol(job); err != nil {
+		return err
+	}
 	s := &job.survey.records
 	j.ownData, j.timed = s.ownData, s.found[atField]
 	if err := s.check(false); err != nil {
@@ -107,9 +111,7 @@ func (d *jsonDecoder) addRow(at span) {
 	text := d.c.text(at)
 	if !d.json.sawRow && d.survey != nil {
 		d.json.sawRow = true
-		if i := slices.IndexFunc(d.opts.Decoders, func(p api.RowDecoder) bool { return p.Recognizes(text) }); i >= 0 {
-			d.json.plugged = d.opts.Decoders[i]
-		}
+		d.plug(text)
 	}
 	var problem string
 	switch p := &d.parser; {
