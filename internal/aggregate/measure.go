@@ -3,6 +3,7 @@ package aggregate
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/cockroachdb/apd/v3"
@@ -46,9 +47,10 @@ type Measure struct {
 	seen     table // tagged by group
 	sketches []sketch
 
-	// Each group's least and greatest integer within one call of AddDecimals.
-	bounds  []bounds
-	touched []int32
+	// Each group's share of one call of AddDecimals.
+	subtotals []subtotal
+	bounds    []bounds
+	touched   []int32
 }
 
 type total struct {
@@ -123,12 +125,8 @@ func (m *Measure) AddDecimals(groups []int32, mants []int64, exp int) {
 			m.counts[g]++
 		}
 	}
-	if totals := m.totals; m.needs&Sum != 0 {
-		for i, g := range groups {
-			t := &totals[g]
-			t.sum.AddDecimal(mants[i], exp)
-			t.numbers++
-		}
+	if m.needs&Sum != 0 {
+		m.addSums(groups, mants, exp)
 	}
 	if m.needs&Extremes != 0 {
 		m.AddExtremes(groups, mants, func(mant int64) value.Value { return value.Decimal(mant, exp) })
@@ -141,6 +139,65 @@ func (m *Measure) AddDecimals(groups []int32, mants []int64, exp int) {
 	if m.needs&Ranks != 0 {
 		addRanks(m.sketches, groups, mants, exp, m.meter)
 	}
+}
+
+// A subtotal is the sum of up to a billion mantissas, each cut in two so that neither part overflows.
+type subtotal struct{ billions, ones, numbers int64 }
+
+func (s subtotal) plus(mant int64) subtotal {
+	billions := mant / 1e9
+	return subtotal{s.billions + billions, s.ones + (mant - billions*1e9), s.numbers + 1}
+}
+
+func (t *total) add(s subtotal, exp int) {
+	if s.billions != 0 {
+		t.sum.AddDecimal(s.billions, exp+9)
+	}
+	t.sum.AddDecimal(s.ones, exp)
+	t.numbers += s.numbers
+}
+
+func (m *Measure) addSums(groups []int32, mants []int64, exp int) {
+	if 4*len(m.totals) > len(groups) {
+		for i, g := range groups {
+			m.totals[g].sum.AddDecimal(mants[i], exp)
+			m.totals[g].numbers++
+		}
+		return
+	}
+	subtotals := append(m.subtotals[:0], make([]subtotal, len(m.totals))...)
+	for i, g := range groups {
+		subtotals[g] = subtotals[g].plus(mants[i])
+	}
+	for g, s := range subtotals {
+		if s.numbers > 0 {
+			m.totals[g].add(s, exp)
+		}
+	}
+	m.subtotals = subtotals
+}
+
+// AddToOne is AddDecimals for a single group, and at least one number. It does
+// nothing, and reports false, if it would be no quicker.
+func (m *Measure) AddToOne(group int, mants []int64, exp int) bool {
+	if m.needs&(Distinct|Ranks) != 0 {
+		return false
+	}
+	if m.needs&Count != 0 {
+		m.counts[group] += int64(len(mants))
+	}
+	if m.needs&Sum != 0 {
+		var s subtotal
+		for _, mant := range mants {
+			s = s.plus(mant)
+		}
+		m.totals[group].add(s, exp)
+	}
+	if m.needs&Extremes != 0 {
+		m.ranges[group].Add(value.Decimal(slices.Min(mants), exp))
+		m.ranges[group].Add(value.Decimal(slices.Max(mants), exp))
+	}
+	return true
 }
 
 // AddExtremes feeds min and max alone, with integers that decode keeps in order.

@@ -1,13 +1,119 @@
-// Package bloom is the sidecar that rules a block out for an equality.
+// Package bloom is the sidecar that rules a block out for an equality. It is a
+// split-block Bloom filter, so a probe reads one cache line.
 package bloom
 
 import (
+	"encoding/binary"
+	"math/bits"
+
 	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/pages"
+	"github.com/daybook/daybook/internal/value"
+	"github.com/daybook/daybook/internal/zone"
 )
 
-// Build returns the content of bloom.idx.
-func Build(*block.Block) []byte { return nil }
+const (
+	lineSize     = 64 // eight words, with one bit of a hash in each
+	bitsPerValue = 10 // about one false "maybe" in a hundred
+	golden       = 0x9e3779b97f4a7c15
+)
 
-// MayHold reports false only if nothing with the hash was added.
-func MayHold(*pages.File, uint64) bool { return true }
+// Hashes returns what to ask MayHold for a value under a key. The block is ruled
+// out only if every answer is no.
+func Hashes(key zone.Key, v value.Value) []uint64 {
+	if _, isNumber := v.AsNumber(); isNumber {
+		return []uint64{hash(key, v), unlisted(key)}
+	}
+	return []uint64{hash(key, v)}
+}
+
+func hash(key zone.Key, v value.Value) uint64 {
+	high, low := bits.Mul64(uint64(key)^value.Hash(v), golden)
+	return high ^ low
+}
+
+// unlisted stands for all the numbers under a key that were left out.
+func unlisted(key zone.Key) uint64 { return hash(key, value.AnObject()) }
+
+// place returns the offset of a hash's line, and six bits for each word of it.
+func place(hash uint64, size int) (offset int, choices uint64) {
+	return int(hash>>32*uint64(size/lineSize)>>32) * lineSize, hash * golden >> 16
+}
+
+// MayHold reports false only if nothing with the hash was added. It needs a pages.Guard.
+func MayHold(file *pages.File, hash uint64) bool {
+	offset, choices := place(hash, file.Size())
+	for line := file.Bytes(offset, lineSize); len(line) > 0; line, choices = line[8:], choices>>6 {
+		if binary.LittleEndian.Uint64(line)>>(choices%64)&1 == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Build returns the content of bloom.idx. It needs a pages.Guard.
+func Build(b *block.Block) []byte {
+	c := collector{hashes: make([]uint64, 0, b.Rows/2), recent: make([]number, 1<<min(bits.Len(uint(b.Rows)), 16))}
+	c.seen = make([]uint64, len(c.recent)/4+1)
+	zone.Walk(b, &c)
+	size := (len(c.hashes)*bitsPerValue/(8*lineSize) + 1) * lineSize
+	out := make([]byte, size, size+pages.Overhead(size))
+	for _, h := range c.hashes {
+		offset, choices := place(h, size)
+		line := (*[lineSize]byte)(out[offset:])
+		for word := 0; word < lineSize; word, choices = word+8, choices>>6 {
+			line[word+int(choices%64/8)] |= 1 << (choices % 8)
+		}
+	}
+	return out
+}
+
+// A collector lists hashes. It drops most repeats, which would only make the filter larger.
+type collector struct {
+	hashes  []uint64
+	seen    []uint64
+	recent  []number
+	columns int32
+	values  [column.RunRows]int64
+}
+
+type number struct {
+	mant        int64
+	exp, column int32
+}
+
+func (c *collector) add(h uint64) {
+	// A hash of 0 looks seen from the start, so it is always listed.
+	if seen := &c.seen[h>>32*uint64(len(c.seen))>>32]; *seen != h || h == 0 {
+		*seen, c.hashes = h, append(c.hashes, h)
+	}
+}
+
+func (c *collector) Value(key zone.Key, v value.Value) bool {
+	if kind := v.Kind(); kind != value.None && kind != value.Object {
+		c.add(hash(key, v))
+	}
+	return true
+}
+
+func (c *collector) Numbers(key zone.Key, numbers *column.Ints) {
+	c.columns++
+	recent, mask := c.recent, uint64(len(c.recent)-1)
+	var run column.Run
+	for r := range column.Runs(numbers.Rows()) {
+		// Measurements to full precision seldom repeat and are seldom looked up.
+		if numbers.Load(r, &run); run.Mixed {
+			c.add(unlisted(key))
+			continue
+		}
+		run.Values.Unpack(c.values[:run.Count])
+		for _, mant := range c.values[:run.Count] {
+			n := number{mant, int32(run.Exp), c.columns}
+			if slot := &recent[uint64(mant^mant>>16^mant>>32)&mask]; *slot != n {
+				*slot = n
+				c.add(hash(key, value.Decimal(mant, run.Exp)))
+			}
+		}
+	}
+}

@@ -39,7 +39,8 @@ func (p *Packed) Unpack(dst []int64) {
 		}
 		return
 	}
-	var bit uint
+	done := p.unpackVector(dst)
+	dst, bit := dst[done:], uint(done)*width
 	for i := range dst {
 		dst[i] = base + int64(binary.LittleEndian.Uint64(data[bit/8:bit/8+8])>>(bit%8)&mask)
 		bit += width

@@ -148,10 +148,15 @@ func (s *Strings) findIn(dst []int, g *group, text []byte, from, to int) []int {
 		}
 		return dst
 	}
+	// Most strings differ in length, and their bytes need not be touched.
+	offsets := newPacked(s.file.Bytes(g.data, packedSize(g.n+1, g.width)), 0, g.width)
+	texts, start := g.data+packedSize(g.n+1, g.width), int(offsets.At(from))
 	for i := from; i < to; i++ {
-		if bytes.Equal(s.remainder(g, i), rest) {
+		end := int(offsets.At(i + 1))
+		if end-start == len(rest) && bytes.Equal(s.file.Bytes(texts+start, len(rest)), rest) {
 			dst = append(dst, i)
 		}
+		start = end
 	}
 	return dst
 }
@@ -159,6 +164,17 @@ func (s *Strings) findIn(dst []int, g *group, text []byte, from, to int) []int {
 // findBits appends the strings whose first width bits are want.
 func (s *Strings) findBits(dst []int, g *group, want uint64, width uint, from, to int) []int {
 	data := s.file.Bytes(g.data, packedSize(g.n, g.width))
+	if width == g.width && width <= 57 && 8*(to-from) > g.n {
+		var found Bitmap
+		packed := newPacked(data, 0, width)
+		packed.between(&found, to, want, 0)
+		for i := range found.All {
+			if i >= from {
+				dst = append(dst, i)
+			}
+		}
+		return dst
+	}
 	data = data[:len(data)+pages.Slack]
 	mask, stride := lowBits(width), g.width
 	for i, bit := from, uint(from)*stride; i < to; i, bit = i+1, bit+stride {

@@ -1,0 +1,191 @@
+package query
+
+import (
+	"math/bits"
+
+	"github.com/daybook/daybook/internal/aggregate"
+	"github.com/daybook/daybook/internal/calendar"
+	"github.com/daybook/daybook/internal/column"
+	"github.com/daybook/daybook/internal/value"
+)
+
+// An axis numbers one key's values in a block: first the entries of its sources,
+// then null, then numbers and buckets as they are met. Two ids may be one group.
+type axis struct {
+	position int
+	bucketed bool
+	buckets  aggregate.Buckets
+	size     int // in the grid
+
+	sources []source
+	offsets []int64 // of each source's entries
+	null    int64
+	grows   bool
+	met     []value.Value
+	index   map[[2]int64]int64
+	recent  *[512][2]recentID
+	entry   []byte
+
+	// The ids of the last rows numbered, or nil and the only one.
+	ids  []int64
+	only int64
+	room [column.RunRows]int64
+}
+
+// A recentID saves a look in the index for the integers [low, low+width) at an exponent.
+type recentID struct {
+	low, id int64
+	width   uint64
+	exp     int64
+}
+
+func (a *axis) enter(sources []source) {
+	a.sources, a.offsets, a.null, a.grows, a.met = sources, a.offsets[:0], 0, false, a.met[:0]
+	for _, s := range sources {
+		if a.offsets = append(a.offsets, a.null); s.hasEntries() {
+			a.null += int64(s.text.Strings.Len())
+		} else {
+			a.grows = true
+		}
+	}
+	if a.grows {
+		a.index, a.recent = map[[2]int64]int64{}, new([512][2]recentID)
+	}
+}
+
+// capacity leaves room to grow, since the grid is laid out again when it changes.
+func (a *axis) capacity() int {
+	if !a.grows {
+		return int(a.null) + 1
+	}
+	return int(a.null) + 1<<bits.Len(uint(len(a.met)|15))
+}
+
+// value is valid until the next call.
+func (a *axis) value(id int64) value.Value {
+	if id > a.null {
+		return a.met[id-a.null-1]
+	}
+	for i := len(a.sources) - 1; i >= 0 && id < a.null; i-- {
+		if s := &a.sources[i]; s.hasEntries() && id >= a.offsets[i] {
+			return a.keyOf(s.entryValue(&a.entry, id-a.offsets[i]))
+		}
+	}
+	return value.Value{}
+}
+
+func (a *axis) keyOf(v value.Value) value.Value {
+	if a.bucketed {
+		return a.buckets.Of(v)
+	}
+	return v
+}
+
+// number sets ids, or only, for the n chosen rows of a run.
+func (a *axis) number(space *space, run int, rows *column.Bitmap, n int) {
+	a.ids, a.only = nil, a.null
+	var p pick
+	for i := range a.sources {
+		if !p.load(a.sources[i].ints, run, rows, n) {
+			continue
+		}
+		if p.n == n {
+			if only, ok := a.uniform(i, &p); ok {
+				a.only = only
+			} else {
+				a.ids = a.translate(i, &p, &a.room, space)
+			}
+			return
+		}
+		if a.ids == nil {
+			a.ids = a.room[:n]
+			for row := range a.ids {
+				a.ids[row] = a.null
+			}
+		}
+		ids, next := a.translate(i, &p, &space.ids, space), 0
+		for row := range p.rows.All {
+			a.ids[row] = ids[next]
+			next++
+		}
+	}
+}
+
+// uniform returns the id of all of a run's values, if its bounds show that they have one.
+func (a *axis) uniform(source int, p *pick) (id int64, ok bool) {
+	switch s := &a.sources[source]; {
+	case s.hasEntries():
+		return a.offsets[source] + p.Min, p.Min == p.Max
+	case s.kind == times && a.bucketed:
+		first := a.bucketOf(p.Min * column.Pow10[p.Exp])
+		return first.id, uint64(p.Max*column.Pow10[p.Exp]-first.low) < first.width
+	}
+	return 0, false
+}
+
+func (a *axis) translate(source int, p *pick, dst *[column.RunRows]int64, space *space) []int64 {
+	ids := p.gather(dst, &p.Values)
+	switch s := &a.sources[source]; {
+	case s.hasEntries():
+		if offset := a.offsets[source]; offset > 0 {
+			for i := range ids {
+				ids[i] += offset
+			}
+		}
+	case s.kind == times && a.bucketed:
+		a.translateTimes(ids, column.Pow10[p.Exp])
+	default:
+		for i, exp := range p.gather(&space.exps, &p.Exps) {
+			mant := ids[i]
+			recent := &a.recent[uint64(mant)*0x9e3779b97f4a7c15>>55][0]
+			if recent.low != mant || recent.exp != exp || recent.width == 0 {
+				*recent = recentID{low: mant, width: 1, exp: exp, id: a.intern(mant, exp, a.keyOf(s.number(mant, int(exp))))}
+			}
+			ids[i] = recent.id
+		}
+	}
+	return ids
+}
+
+func (a *axis) intern(mant, exp int64, v value.Value) int64 {
+	id, ok := a.index[[2]int64{mant, exp}]
+	if !ok {
+		a.met = append(a.met, v)
+		id = a.null + int64(len(a.met))
+		a.index[[2]int64{mant, exp}] = id
+	}
+	return id
+}
+
+// lineShifts makes each line of recent cover a stretch of nanoseconds that is
+// shorter than a bucket, so that it seldom meets more than the two that it holds.
+var lineShifts = [...]uint{calendar.Minute: 35, calendar.Hour: 41, calendar.Day: 46, calendar.Week: 49, calendar.Month: 51}
+
+func (a *axis) translateTimes(times []int64, unit int64) {
+	recent, shift := a.recent, lineShifts[a.buckets.Unit]%64
+	for i, t := range times {
+		nanos := t * unit
+		line := &recent[nanos>>shift&511]
+		way := 0
+		if uint64(nanos-line[0].low) >= line[0].width {
+			way = 1
+		}
+		bucket := &line[way&1]
+		if uint64(nanos-bucket.low) >= bucket.width {
+			bucket = a.bucketOf(nanos)
+		}
+		times[i] = bucket.id
+	}
+}
+
+func (a *axis) bucketOf(nanos int64) *recentID {
+	line := &a.recent[nanos>>lineShifts[a.buckets.Unit]&511]
+	for way := range line {
+		if uint64(nanos-line[way].low) < line[way].width {
+			return &line[way]
+		}
+	}
+	start, end := a.buckets.Around(nanos)
+	line[0], line[1] = recentID{low: start, width: uint64(end - start), id: a.intern(start, 0, value.Instant(start))}, line[0]
+	return &line[0]
+}

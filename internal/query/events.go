@@ -1,0 +1,117 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/pages"
+	"github.com/daybook/daybook/internal/snapshot"
+)
+
+// Events lists the events that match, in id order unless the query sorts. An error is the last item.
+func Events(ctx context.Context, s *snapshot.Snapshot, q api.Query, now int64) iter.Seq2[api.Event, error] {
+	if subject := q.Subject; subject != "" && q == (api.Query{Subject: subject}) {
+		return func(yield func(api.Event, error) bool) { history(ctx, s, subject, yield) }
+	}
+	return listEvents(ctx, s, q, now)
+}
+
+func listEvents(ctx context.Context, s *snapshot.Snapshot, q api.Query, now int64) iter.Seq2[api.Event, error] {
+	return func(yield func(api.Event, error) bool) {
+		refs, err := newProgram(s, now).list(ctx, q)
+		if err != nil {
+			yield(api.Event{}, err)
+			return
+		}
+		deliver(ctx, refs, q.Limit, eventMaker(s), yield)
+	}
+}
+
+// list compiles a query, last of all that the program needs, and returns its events in order.
+func (p *program) list(ctx context.Context, q api.Query) (feed, error) {
+	f, err := p.queryFilter(q)
+	if err != nil {
+		return nil, err
+	}
+	sorter, err := p.sorter(q.List)
+	if err != nil {
+		return nil, err
+	}
+	sc := p.newScan(ctx, f, p.snapshot.Parts())
+	if len(sorter.order) == 0 {
+		return sc.inOrder(sorter.newest, q.Limit > 0).feed, nil
+	}
+	refs, err := sorter.sort(sc)
+	return feedOf(refs), err
+}
+
+// A desk is the scratch space for putting events together.
+type desk struct {
+	snapshot.Reader
+	subject []byte
+	refs    []snapshot.Ref
+	events  []api.Event
+}
+
+var desks = sync.Pool{New: func() any { return new(desk) }}
+
+func eventMaker(s *snapshot.Snapshot) func() maker[api.Event] {
+	read := func(dst []api.Event, refs []snapshot.Ref) []api.Event {
+		d := desks.Get().(*desk)
+		defer desks.Put(d)
+		return d.AppendEvents(slices.Grow(dst, len(refs)), s.Brand, refs)
+	}
+	return func() maker[api.Event] { return read }
+}
+
+// history lists one subject's events. It is the most frequent read, so it goes
+// straight to the index and allocates only what it returns.
+func history(ctx context.Context, s *snapshot.Snapshot, subject string, yield func(api.Event, error) bool) {
+	d := desks.Get().(*desk)
+	defer d.release()
+	err := ctx.Err()
+	if err == nil {
+		d.subject = append(d.subject[:0], subject...)
+		d.refs, _, err = s.Subject(d.refs, d.subject, 0)
+	}
+	if err == nil {
+		err = pages.Guard(func() {
+			if sortByID(d.refs); len(d.refs) <= chunkSize {
+				d.events = d.AppendEvents(d.events, s.Brand, d.refs)
+			}
+		})
+	}
+	switch {
+	case err != nil:
+		yield(api.Event{}, err)
+	case len(d.refs) > chunkSize:
+		deliver(ctx, feedOf(d.refs), 0, eventMaker(s), yield)
+	default:
+		for i := 0; i < len(d.events) && yield(d.events[i], nil); i++ {
+		}
+	}
+}
+
+func (d *desk) release() {
+	if len(d.refs) > chunkSize {
+		d.refs = nil
+	}
+	clear(d.refs)
+	clear(d.events)
+	d.refs, d.events = d.refs[:0], d.events[:0]
+	desks.Put(d)
+}
+
+// sortByID takes refs that are in order within each block.
+func sortByID(refs []snapshot.Ref) {
+	for i := 1; i < len(refs); i++ {
+		if (refs[i].Block == nil || refs[i].Block != refs[i-1].Block) && refs[i].ID() < refs[i-1].ID() {
+			slices.SortFunc(refs, func(a, b snapshot.Ref) int { return cmp.Compare(a.ID(), b.ID()) })
+			return
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/expr"
+	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/snapshot"
+	"github.com/daybook/daybook/internal/value"
+	"github.com/daybook/daybook/internal/zone"
+)
+
+// Warnings names the paths and event types in a draft that the book has never
+// held, and the anchors that are not times. It passes over text that does not
+// parse, since using it gives the error.
+func Warnings(ctx context.Context, s *snapshot.Snapshot, draft api.Draft) ([]string, error) {
+	m, warnings := mentionsIn(draft)
+	paths, types, err := unseen(s, slices.Clone(m.Paths), m.Types)
+	if err != nil {
+		return nil, err
+	}
+	if len(paths)+len(types) > 0 {
+		c, err := takeCensus(ctx, s, false)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range paths {
+			if c.paths[path] == nil && len(path) <= longestPath {
+				known := concat(maps.Keys(c.paths), slices.Values(fieldNames))
+				warnings = append(warnings, unknown("path", path, known, spellPath(c)))
+			}
+		}
+		for _, kind := range types {
+			warnings = append(warnings, unknown("event type", kind, maps.Keys(c.types), strconv.Quote))
+		}
+	}
+	for _, anchor := range m.Anchors {
+		warning, err := checkAnchor(ctx, s, anchor)
+		if err != nil {
+			return nil, err
+		}
+		if warning != "" {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings, nil
+}
+
+var fieldNames = []string{"id", "subject", "type", "at", "actor", "key", "moves", "moves.from", "moves.to", "moves.asset", "moves.amount"}
+
+func spellPath(c *census) func(string) string {
+	return func(path string) string {
+		if c.paths[path] == nil && slices.Contains(fieldNames, path) {
+			return path
+		}
+		return expr.QuotePath(path)
+	}
+}
+
+func concat(a, b iter.Seq[string]) iter.Seq[string] {
+	return slices.Values(slices.AppendSeq(slices.Collect(a), b))
+}
+
+func mentionsIn(draft api.Draft) (m fold.Mentions, warnings []string) {
+	var nodes []*expr.Node
+	for _, source := range draft.Expressions {
+		keys, _ := expr.ParseSort(source) // which takes every other form too
+		for _, key := range keys {
+			nodes = append(nodes, key.Node)
+			for n := range key.Node.All() {
+				if n.Kind == expr.Field && !slices.Contains(fieldNames, n.Name) {
+					warnings = append(warnings, unknown("field", n.Name, slices.Values(fieldNames), strings.Clone))
+				}
+			}
+		}
+	}
+	if m = fold.MentionsOf(nodes...); draft.Process == "" {
+		return m, warnings
+	}
+	if definition, err := fold.Parse([]byte(draft.Process)); err == nil {
+		more := definition.Mentions()
+		m = fold.Mentions{Paths: union(m.Paths, more.Paths), Types: union(m.Types, more.Types), Anchors: union(m.Anchors, more.Anchors)}
+	}
+	return m, warnings
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// unseen drops the names that a quick look finds, newest events first. The types
+// that remain are unknown. A path that remains may yet be known, if only as null.
+func unseen(s *snapshot.Snapshot, paths, types []string) (_, _ []string, err error) {
+	for _, p := range slices.Backward(s.Blocks.Parts) {
+		if len(paths) > 0 && p.Zone() != nil {
+			paths = slices.DeleteFunc(paths, func(path string) bool { return p.Zone().MayHave(zone.PathKey(path)) })
+		}
+		if len(types) == 0 && (len(paths) == 0 || p.Zone() != nil) {
+			continue
+		}
+		err := p.Read(func(b *block.Block) {
+			types = slices.DeleteFunc(types, func(kind string) bool {
+				return len(b.Type.Strings.Find(nil, []byte(kind), 0, b.Type.Strings.Len())) > 0
+			})
+			paths = slices.DeleteFunc(paths, func(path string) bool {
+				return slices.ContainsFunc(dataSources(b, path), func(s source) bool { return s.kind != above })
+			})
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	var f row.Fields
+	var values []value.Value
+	for _, head := range slices.Backward(s.Heads) {
+		for i := head.Len() - 1; i >= 0 && len(paths)+len(types) > 0; i-- {
+			raw, _ := head.At(i)
+			raw.Split(&f)
+			types = slices.DeleteFunc(types, func(kind string) bool { return kind == string(f.Type) })
+			paths = slices.DeleteFunc(paths, func(path string) bool {
+				values = f.Data.Reach(path, values[:0])
+				return len(values) > 0
+			})
+		}
+	}
+	return paths, types, nil
+}
+
+func unknown(what, name string, known iter.Seq[string], spell func(string) string) string {
+	warning := fmt.Sprintf("the book has never held the %s %s", what, spell(name))
+	near := nearest(name, known)
+	if len(near) == 0 {
+		return warning
+	}
+	for i := range near {
+		near[i] = spell(near[i])
+	}
+	return warning + "; did you mean " + strings.Join(near, " or ") + "?"
+}
+
+// nearest returns up to three names that are a few edits from the given one, or that contain it.
+func nearest(name string, known iter.Seq[string]) []string {
+	const longest = 128 // the cost of a distance is the product of the lengths
+	distances, wanted := map[string]int{}, strings.ToLower(name)
+	tolerance := 1 + len(name)/4
+	for candidate := range known {
+		lower := strings.ToLower(candidate)
+		if len(name) <= longest && max(len(lower)-len(wanted), len(wanted)-len(lower)) <= tolerance {
+			if d := levenshtein.ComputeDistance(wanted, lower); d <= tolerance {
+				distances[candidate] = d
+				continue
+			}
+		}
+		if min(len(lower), len(wanted)) > 2 && (strings.Contains(lower, wanted) || strings.Contains(wanted, lower)) {
+			distances[candidate] = tolerance + 1
+		}
+	}
+	names := slices.SortedFunc(maps.Keys(distances), func(a, b string) int {
+		return cmp.Or(cmp.Compare(distances[a], distances[b]), cmp.Compare(a, b))
+	})
+	return names[:min(len(names), 3)]
+}
+
+// checkAnchor looks at the newest values of a fact that a deadline counts from.
+func checkAnchor(ctx context.Context, s *snapshot.Snapshot, path string) (warning string, err error) {
+	const sample = 100
+	p, spelled := newProgram(s, 0), expr.QuotePath(path)
+	fact, _ := p.Term(&expr.Node{Kind: expr.Path, Name: path}) // a path always compiles
+	refs, err := p.newScan(ctx, presence{name{text: path}}, s.Parts()).inOrder(true, true).feed(nil, sample)
+	if err != nil {
+		return "", err
+	}
+	err = guard(func() error {
+		c, one := p.newCursor(), fact.Single()
+		for _, ref := range refs {
+			c.moveTo(ref)
+			if _, ok := expr.AsTime(one(c), s.Zone); !ok {
+				warning = fmt.Sprintf("%s is used as an anchor, but holds %.60s, which is not a time: no deadline counts from it",
+					spelled, appendList(nil, fact.AppendValues(nil, c), value.Value.AppendJSON))
+				break
+			}
+		}
+		return nil
+	})
+	return warning, err
+}
