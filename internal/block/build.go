@@ -2,6 +2,8 @@ package block
 
 import (
 	"encoding/binary"
+	"slices"
+	"sync"
 
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/doc"
@@ -25,20 +27,58 @@ type builder struct {
 	data                                  shredder
 }
 
+// builders holds those of large blocks: fresh memory costs as much as encoding does.
+var builders = sync.Pool{New: func() any { return new(builder) }}
+
+const largeRows = 1 << 16
+
 // Build returns the file of a block. The same events give the same bytes.
-func Build(source Source) []byte {
-	b := new(builder)
+func Build(source Source) []byte { return BuildInto(nil, source) }
+
+// BuildInto is Build in the memory of buf, if that is large enough.
+func BuildInto(buf []byte, source Source) []byte {
+	if source.Len() < largeRows {
+		return new(builder).build(buf, source)
+	}
+	b := builders.Get().(*builder)
+	defer builders.Put(b)
+	defer b.reset()
+	return b.build(buf, source)
+}
+
+func (b *builder) eventColumns() []columnWriter {
+	return []columnWriter{&b.stretches, &b.positions, &b.at, &b.flags, &b.ends, &b.subject, &b.kind, &b.actor, &b.key, &b.shapes}
+}
+
+func (b *builder) moveColumns() []columnWriter {
+	return []columnWriter{&b.from, &b.to, &b.asset, &b.amount}
+}
+
+func (b *builder) reset() {
+	for _, w := range append(b.eventColumns(), b.moveColumns()...) {
+		w.Reset()
+	}
+	b.bases, b.moves = b.bases[:0], 0
+	b.data.reset()
+}
+
+func (b *builder) build(buf []byte, source Source) []byte {
 	b.at.Times = true
 	b.subject.Sharing, b.kind.Sharing, b.key.Sharing = column.Always, column.Always, column.Never
 	b.data.plan(source)
 	var f row.Fields
 	rows := source.Len()
+	subjects := make([][]byte, 0, column.BatchRows)
 	for i := range rows {
 		r, position := source.At(i)
 		r.Split(&f)
 		b.add(i, &f, position)
+		if subjects = append(subjects, f.Subject); len(subjects) == column.BatchRows || i == rows-1 {
+			b.subject.AddAll(i+1-len(subjects), subjects)
+			subjects = subjects[:0]
+		}
 	}
-	content := b.finish(rows)
+	content := b.finish(buf, rows)
 	return pages.Seal(content, pages.Sum(content))
 }
 
@@ -50,7 +90,6 @@ func (b *builder) add(i int, f *row.Fields, position uint64) {
 	b.positions.AddInt(i, int64(position))
 	b.at.AddInt(i, f.At)
 	b.flags.AddInt(i, int64(f.Flags))
-	b.subject.Add(i, f.Subject)
 	b.kind.Add(i, f.Type)
 	if len(f.Actor) > 0 {
 		b.actor.Add(i, f.Actor)
@@ -73,10 +112,11 @@ func (b *builder) add(i int, f *row.Fields, position uint64) {
 type columnWriter interface {
 	Finish(rows int) (size int)
 	Append(dst []byte) []byte
+	Reset()
 }
 
 // finish writes the columns and the table of contents, in the order that readContents reads.
-func (b *builder) finish(rows int) []byte {
+func (b *builder) finish(buf []byte, rows int) []byte {
 	bases := column.AppendArray(nil, b.bases)
 
 	table := appendInts(nil, rows, b.moves, len(b.data.objects), len(b.data.columns), 0)
@@ -87,13 +127,10 @@ func (b *builder) finish(rows int) []byte {
 		offset += w.Finish(rows)
 		order = append(order, w)
 	}
-	for _, w := range []columnWriter{
-		&b.stretches, &b.positions, &b.at, &b.flags, &b.ends,
-		&b.subject, &b.kind, &b.actor, &b.key, &b.shapes,
-	} {
+	for _, w := range b.eventColumns() {
 		place(w, rows)
 	}
-	for _, w := range []columnWriter{&b.from, &b.to, &b.asset, &b.amount} {
+	for _, w := range b.moveColumns() {
 		place(w, b.moves)
 	}
 	for _, o := range b.data.objects {
@@ -105,7 +142,7 @@ func (b *builder) finish(rows int) []byte {
 	}
 
 	size := offset + len(table) + 4
-	out := append(make([]byte, 0, size+pages.Overhead(size)), bases...)
+	out := append(slices.Grow(buf[:0], size+pages.Overhead(size)), bases...)
 	for _, w := range order {
 		out = w.Append(out)
 	}

@@ -56,6 +56,15 @@ type shredder struct {
 	shape   []byte
 	rest    []byte // a stack of the members that the open objects have no column for
 	wrapped []byte
+	spare   []*dataColumn // the last block's columns, for their memory
+}
+
+func (s *shredder) reset() {
+	for _, c := range s.columns {
+		c.ints.Reset()
+		c.text.Reset()
+	}
+	*s = shredder{spare: s.columns}
 }
 
 // plan keeps rare paths from using up the columns before the common ones appear.
@@ -165,6 +174,9 @@ func (s *shredder) use(p *place, kind Kind) *dataColumn {
 	c := p.columns[kind]
 	if c == nil {
 		c = &dataColumn{index: len(s.columns), kind: kind, parent: p.parent, key: p.key}
+		if c.index < len(s.spare) {
+			c.ints, c.text = s.spare[c.index].ints, s.spare[c.index].text
+		}
 		if kind == Rest {
 			c.parent, c.key = p, ""
 		}

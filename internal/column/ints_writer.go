@@ -164,3 +164,8 @@ func appendPresence(dst []byte, present []uint16, rows int) []byte {
 	}
 	return dst
 }
+
+// Reset makes the writer as new, and keeps its memory.
+func (w *IntsWriter) Reset() {
+	*w = IntsWriter{dir: w.dir[:0], data: w.data[:0], rows: w.rows[:0], values: w.values[:0], exps: w.exps[:0]}
+}

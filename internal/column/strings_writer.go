@@ -19,6 +19,8 @@ func (t *texts) len() int { return max(len(t.bounds)-1, 0) }
 
 func (t *texts) at(i int) []byte { return t.bytes[t.bounds[i]:t.bounds[i+1]] }
 
+func (t *texts) emptied() texts { return texts{bytes: t.bytes[:0], bounds: t.bounds[:0]} }
+
 func (t *texts) add(text []byte) {
 	if len(t.bounds) == 0 {
 		t.bounds = append(t.bounds, 0)
@@ -59,12 +61,16 @@ func (w *StringsWriter) Append(dst []byte) []byte {
 	return append(append(binary.LittleEndian.AppendUint32(dst, uint32(w.n)), w.dir...), w.data...)
 }
 
+func (w *StringsWriter) reset() {
+	*w = StringsWriter{dir: w.dir[:0], data: w.data[:0], pending: w.pending.emptied(), numbers: w.numbers}
+}
+
 func (w *StringsWriter) flush() {
 	w.pending.bytes = slices.Grow(w.pending.bytes, 8) // templates load whole words
 	if !w.writeNumbered() && !w.writeTemplated() {
 		w.writePlain()
 	}
-	w.pending.bytes, w.pending.bounds = w.pending.bytes[:0], w.pending.bounds[:0]
+	w.pending = w.pending.emptied()
 }
 
 // begin writes a group's entry and form. Its data must follow.

@@ -65,6 +65,42 @@ type TextWriter struct {
 	// The dictionary. A slot is the top of a hash above a code plus one.
 	known texts
 	slots []uint64
+	// warmed keeps the loads of AddAll from being optimised away.
+	warmed uint32
+}
+
+// Reset makes the writer as new, and keeps most of its memory.
+func (w *TextWriter) Reset() {
+	w.codes.Reset()
+	w.strings.reset()
+	*w = TextWriter{codes: w.codes, strings: w.strings, known: w.known.emptied()}
+}
+
+// BatchRows is the most strings that AddAll takes.
+const BatchRows = 128
+
+// AddAll gives strings to the rows from first on. It first walks the dictionary
+// for all of them a step at a time, so that their cache misses overlap.
+func (w *TextWriter) AddAll(first int, batch [][]byte) {
+	if len(w.slots) > GroupSize {
+		var steps [BatchRows]uint32
+		for i, text := range batch {
+			steps[i] = uint32(xxh3.Hash(text) >> 32)
+		}
+		at := steps[:len(batch)]
+		for i := range at {
+			at[i] = max(uint32(w.slots[int(at[i])&(len(w.slots)-1)]), 1) - 1
+		}
+		for i := range at {
+			at[i] = min(w.known.bounds[at[i]], uint32(len(w.known.bytes)-1))
+		}
+		for i := range at {
+			w.warmed += uint32(w.known.bytes[at[i]])
+		}
+	}
+	for i, text := range batch {
+		w.Add(first+i, text)
+	}
 }
 
 // Add gives a row a string.
@@ -76,7 +112,7 @@ func (w *TextWriter) Add(row int, text []byte) {
 	w.added++
 	if 2*w.known.len() >= len(w.slots) {
 		if w.Sharing == WhileItPays && !w.sharingPays() {
-			w.Sharing, w.known, w.slots = Never, texts{}, nil
+			w.Sharing, w.slots = Never, nil
 			w.Add(row, text)
 			return
 		}

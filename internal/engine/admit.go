@@ -165,7 +165,7 @@ func (a *admission) judge(item *row.Item, r row.Row, result *api.Result) error {
 	}
 
 	before, position := a.head.Mark(), a.head.End()
-	stored := a.stamp(a.head.Add(r))
+	stored := a.head.Add(a.stamp(r))
 	verdict, detail, err := a.checkConditions(item.Extra, stored)
 	if err == nil && verdict == api.Applied && len(f.Moves) > 0 {
 		if err = a.loadBalances(); err == nil {
@@ -182,7 +182,7 @@ func (a *admission) judge(item *row.Item, r row.Row, result *api.Result) error {
 		a.added = append(a.added, addedKey{item.KeyHash, position})
 		a.count.add(f.Flags)
 	}
-	*result = api.Result{Verdict: api.Applied, ID: id.ID{Brand: a.brand, N: stored.ID()}, Subject: value.Borrow(stored.Subject()).Text()}
+	*result = api.Result{Verdict: api.Applied, ID: id.ID{Brand: a.brand, N: stored.ID()}, Subject: value.Borrow(r.Subject()).Text()}
 	return nil
 }
 

@@ -33,8 +33,9 @@ type Book struct {
 	shelf *part.Shelf
 
 	// stopped is why the book takes no more writes.
-	stopped atomic.Pointer[error]
-	queue   queue
+	stopped  atomic.Pointer[error]
+	queue    queue
+	recycler recycler
 
 	committing sync.Mutex
 	committer
@@ -95,7 +96,7 @@ func openBook(s *Store, name string) (*Book, error) {
 	for i, info := range m.Blocks {
 		parts[i] = b.shelf.Part(info)
 	}
-	b.view = &snapshot.Snapshot{Brand: b.brand, History: m.Identity, Blocks: snapshot.NewBlocks(parts), Heads: make([]head.View, 1)}
+	b.view = &snapshot.Snapshot{Brand: b.brand, History: m.Identity, Blocks: b.recycler.newBlocks(parts, nil), Heads: make([]head.View, 1)}
 	if b.zone, err = calendar.LoadZone(b.state.Zone); err == nil {
 		err = b.catchUp()
 	}

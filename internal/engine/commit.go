@@ -49,7 +49,7 @@ type queue struct {
 }
 
 // Append judges a batch and makes what it accepts durable. It gives each event's
-// result in results, whose subjects point into the head's memory, so that a
+// result in results, whose subjects point into the batch, so that a
 // caller who keeps them should copy them. Once admitted, a call is not cancelled.
 func (b *Book) Append(ctx context.Context, batch *row.Batch, mode Mode, results []api.Result) error {
 	if err := ctx.Err(); err != nil {

@@ -104,9 +104,11 @@ func (b *Book) install(add, remove []*part.Part, at *checkpoint) error {
 		p.Retire()
 	}
 	b.show(func(s *snapshot.Snapshot) {
-		if s.Blocks = snapshot.NewBlocks(parts); at != nil {
-			s.Heads = slices.Delete(s.Heads, 0, 1)
+		var sealed *head.View
+		if at != nil {
+			sealed, s.Heads = &s.Heads[0], s.Heads[1:]
 		}
+		s.Blocks = b.recycler.newBlocks(parts, sealed)
 	})
 	current.Release() // the old view's own hold
 	return nil

@@ -15,7 +15,7 @@ import (
 
 const (
 	minChunk = 16 << 10
-	maxChunk = 4 << 20
+	maxChunk = 8 << 20
 )
 
 // A View is the first events of a head. Those never change, so a View needs no lock.
@@ -63,12 +63,31 @@ func New(first uint64) *Head { return &Head{View: View{First: first, caches: new
 func (h *Head) Begin(prefix byte, rows, bytes int) {
 	need := 1 + rows*binary.MaxVarintLen32 + bytes
 	if last := len(h.chunks) - 1; last < 0 || len(h.chunks[last])-h.used < need {
-		h.chunks = append(h.chunks, make([]byte, max(need, min(h.bytes, maxChunk), minChunk)))
+		h.chunks = append(h.chunks, newChunk(max(need, min(h.bytes, maxChunk), minChunk)))
 		h.used = 0
 	}
 	h.record = h.used
 	h.chunks[len(h.chunks)-1][h.used] = prefix
 	h.used++
+}
+
+// chunks holds those of sealed heads: fresh memory costs more than filling it does.
+var chunks = sync.Pool{New: func() any { return new([maxChunk]byte) }}
+
+func newChunk(size int) []byte {
+	if size <= maxChunk && size > maxChunk/8 {
+		return chunks.Get().(*[maxChunk]byte)[:]
+	}
+	return make([]byte, size)
+}
+
+// Recycle gives a whole head's memory to later ones. Nothing may read any view of it again.
+func (v *View) Recycle() {
+	for _, chunk := range v.chunks {
+		if len(chunk) == maxChunk {
+			chunks.Put((*[maxChunk]byte)(chunk))
+		}
+	}
 }
 
 // Add copies a row into the record, and returns the copy.
@@ -97,6 +116,7 @@ func (h *Head) Mark() Mark {
 
 // Undo drops what was added since a mark. No View of it may have been shared.
 func (h *Head) Undo(m Mark) {
+	(&View{chunks: h.chunks[m.chunks:]}).Recycle()
 	clear(h.chunks[m.chunks:])
 	h.places, h.chunks = h.places[:m.Rows], h.chunks[:m.chunks]
 	h.record, h.used, h.bytes = m.record, m.used, m.bytes

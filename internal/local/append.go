@@ -60,7 +60,7 @@ func (b *Book) AppendBatch(ctx context.Context, mode engine.Mode, fill func(*row
 	return results, nil
 }
 
-// copySubjects keeps results from holding on to the head's memory.
+// copySubjects parts the results from the batch, which is used again.
 func copySubjects(results []api.Result) {
 	size := 0
 	for i := range results {

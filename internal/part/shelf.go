@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/block"
@@ -25,11 +26,16 @@ func NewShelf(fs vfs.FS, dir string) *Shelf { return &Shelf{fs: fs, dir: dir} }
 // Part returns the part that a manifest describes, without touching the disk.
 func (s *Shelf) Part(info Info) *Part { return &Part{Info: info, shelf: s} }
 
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Seal durably writes events as a block, named by its content. It counts for
 // nothing until a manifest names it, so it needs no temporary name.
 func (s *Shelf) Seal(source block.Source) (*Part, error) {
 	info, source := describe(source)
-	data := block.Build(source)
+	buf := buffers.Get().(*[]byte)
+	defer buffers.Put(buf)
+	*buf = block.BuildInto(*buf, source)
+	data := *buf
 	b, err := parseBlock("a new block", data)
 	if err != nil {
 		return nil, err

@@ -27,7 +27,7 @@ func (r *Reader) Fields(ref Ref, f *row.Fields) {
 	r.Reader.Fields(ref.Block, ref.Row, f)
 }
 
-// Row returns an event as a row that the caller may keep but not change.
+// Row returns an event as a row that is valid while its snapshot is held, and must not be changed.
 func (r *Reader) Row(ref Ref) row.Row {
 	if ref.Block == nil {
 		return ref.Raw

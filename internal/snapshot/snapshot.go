@@ -17,14 +17,15 @@ import (
 type Blocks struct {
 	Parts []*part.Part // in order of position
 	refs  atomic.Int64
+	gone  func()
 }
 
-// NewBlocks returns the parts, held once.
-func NewBlocks(parts []*part.Part) *Blocks {
+// NewBlocks returns the parts, held once. The last Release calls gone.
+func NewBlocks(parts []*part.Part, gone func()) *Blocks {
 	for _, p := range parts {
 		p.Hold()
 	}
-	b := &Blocks{Parts: parts}
+	b := &Blocks{Parts: parts, gone: gone}
 	b.Hold()
 	return b
 }
@@ -38,6 +39,7 @@ func (b *Blocks) Release() {
 		for _, p := range b.Parts {
 			p.Release()
 		}
+		b.gone()
 	}
 }
 
