@@ -4,14 +4,10 @@ import (
 	"strings"
 
 	"github.com/daybook/daybook/api"
-	"github.com/daybook/daybook/internal/flat"
 )
 
 // An EventTable lists events, one a line.
-type EventTable struct {
-	*Table
-	walker flat.Walker
-}
+type EventTable struct{ *Table }
 
 // Events starts a table of events.
 func (s *Screen) Events() *EventTable {
@@ -20,7 +16,7 @@ func (s *Screen) Events() *EventTable {
 
 // Event adds a row.
 func (t *EventTable) Event(e api.Event) error {
-	data := strings.Join(details(&t.walker, e.Data, e.Moves), " ")
+	data := strings.Join(t.screen.details(e.Data, e.Moves), " ")
 	return t.Row(Dim.Exact(e.ID.String()), t.screen.Time(e.At), Name(e.Subject), Accent.Text(e.Type), Plain.Text(e.Actor), Plain.Text(data))
 }
 
@@ -49,12 +45,12 @@ func (s *Screen) Event(e api.Event) {
 	field("actor", e.Actor)
 	field("key", e.Key)
 	label := "data"
-	for _, pair := range details(new(flat.Walker), e.Data, nil) {
+	for _, pair := range s.details(e.Data, nil) {
 		field(label, pair)
 		label = ""
 	}
 	label = "moves"
-	for _, move := range details(new(flat.Walker), nil, e.Moves) {
+	for _, move := range s.details(nil, e.Moves) {
 		field(label, move[1:len(move)-1])
 		label = ""
 	}

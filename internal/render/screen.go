@@ -9,6 +9,8 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"github.com/daybook/daybook/internal/flat"
 )
 
 // A Terminal describes where a screen is shown. The zero Terminal is a file or a pipe.
@@ -24,9 +26,10 @@ type Screen struct {
 	// Zone is the one in which times are shown.
 	Zone *time.Location
 
-	out  *bufio.Writer
-	raw  io.Writer
-	json *json.Encoder
+	out    *bufio.Writer
+	raw    io.Writer
+	json   *json.Encoder
+	walker flat.Walker
 }
 
 // NewScreen returns a screen that shows times in UTC.
@@ -103,6 +106,7 @@ type spanKind uint8
 const (
 	textSpan   spanKind = iota
 	numberSpan          // aligned on the decimal point, and never shortened
+	sizeSpan            // aligned to the right
 	exactSpan           // never shortened
 	timeSpan            // never shortened, and its column's heading names the zone
 )

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
-	"github.com/daybook/daybook/internal/flat"
 )
 
 // storySteps is how many steps of a timeline a terminal shows.
@@ -40,7 +39,7 @@ func (s *Screen) Story(story api.Story, flags Flags) {
 		s.Line(Caution.Text("  Postdated events count, but cannot make time pass. --as-of leaves them out."))
 	}
 
-	if facts := details(new(flat.Walker), story.Facts, nil); len(facts) > 0 {
+	if facts := s.details(story.Facts, nil); len(facts) > 0 {
 		s.Line()
 		s.Line(Bold.Text("What is known"))
 		s.wrap(2, Plain, facts)
@@ -55,7 +54,6 @@ func (s *Screen) Story(story api.Story, flags Flags) {
 }
 
 func (s *Screen) timeline(steps []api.Step, flags Flags) {
-	var walker flat.Walker
 	for i := 0; i < len(steps); i++ {
 		if hidden := len(steps) - storySteps; s.IsTerminal() && i == storySteps/2 && hidden > 0 {
 			s.Line(Dim.Format("  … %s more; pipe the output to see them all", Plural(int64(hidden), "step")))
@@ -89,7 +87,7 @@ func (s *Screen) timeline(steps []api.Step, flags Flags) {
 			s.Print(Bad.Text("  ← no longer " + stage))
 		}
 		s.Line()
-		s.wrap(len(time.DateTime)+4, Dim, details(&walker, step.Data, step.Moves))
+		s.wrap(len(time.DateTime)+4, Dim, s.details(step.Data, step.Moves))
 	}
 }
 

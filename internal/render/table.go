@@ -88,6 +88,7 @@ func (t *Table) measure(i int) {
 			c.fraction = max(c.fraction, fraction(cell.text))
 			whole = max(whole, width(cell.text)-fraction(cell.text))
 		}
+		c.numbers = c.numbers || cell.kind == sizeSpan
 		times = times || cell.kind == timeSpan
 	}
 	if times && t.screen.Zone != time.UTC {

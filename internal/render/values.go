@@ -62,9 +62,9 @@ func instant(raw json.RawMessage) (t time.Time, ok bool) {
 }
 
 // details returns an event's data as path=value, then its moves.
-func details(walker *flat.Walker, data json.RawMessage, moves []api.Move) []string {
+func (s *Screen) details(data json.RawMessage, moves []api.Move) []string {
 	var words []string
-	err := walker.Walk(data, func(path []byte, kind flat.Kind, value []byte) {
+	err := s.walker.Walk(data, func(path []byte, kind flat.Kind, value []byte) {
 		text := string(value)
 		if kind == flat.Text && (text == "" || strings.ContainsAny(text, ` ="`)) {
 			text = strconv.Quote(text)

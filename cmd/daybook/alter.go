@@ -1,0 +1,33 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func (a *app) alterCommand() *cobra.Command {
+	var flags settingsFlags
+	cmd := &cobra.Command{
+		Use:   "alter BOOK",
+		Short: "Change a book's zone or retry window",
+		Long:  "Change a book's zone or retry window. Its brand never changes." + retryWindowHelp,
+		Example: `  daybook alter orders --tz America/New_York
+  daybook alter orders --retry-window 24h
+  daybook alter orders --retry-window never`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if flags == (settingsFlags{}) {
+				return usagef("say what to change, with --tz or --retry-window")
+			}
+			settings, err := flags.settings()
+			if err != nil {
+				return err
+			}
+			return a.withBook(cmd.Context(), writing, args[0], func(book openBook) error {
+				if err := book.Alter(cmd.Context(), settings); err != nil {
+					return err
+				}
+				return a.printSettings(cmd, "Altered", book)
+			})
+		},
+	}
+	flags.add(cmd)
+	cmd.Flags().Lookup("brand").Hidden = true // taken, so that the book can explain its refusal
+	return cmd
+}

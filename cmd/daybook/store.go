@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/daybook/daybook"
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/calendar"
+	"github.com/daybook/daybook/internal/render"
+)
+
+// An access says what a command does to the store.
+type access int
+
+const (
+	reading access = iota
+	writing
+	creating // writing, after making the store if it is missing
+)
+
+// withStore opens the store for the length of a call. Every command comes through here.
+func (a *app) withStore(ctx context.Context, mode access, use func(api.Store) error) error {
+	store, err := daybook.Open(ctx, a.store, daybook.Options{
+		Create:   mode == creating,
+		ReadOnly: mode == reading,
+		Waiting:  func() { a.note(render.Caution, "waiting:", "another process is using %s", a.store) },
+	})
+	if errors.Is(err, api.ErrNotFound) {
+		return noStoreError{a.store}
+	}
+	if err != nil {
+		return err
+	}
+	err = use(store)
+	return errors.Join(err, store.Close())
+}
+
+type noStoreError struct{ dir string }
+
+func (e noStoreError) Error() string {
+	return fmt.Sprintf("there is no store in %s\nName yours with --store, or start one with: daybook import BOOK FILE, daybook create BOOK or daybook demo", e.dir)
+}
+
+// An openBook is a book with its description.
+type openBook struct {
+	api.Book
+	info api.BookInfo
+}
+
+// withBook opens a book for the length of a call, and shows times in its zone from then on.
+func (a *app) withBook(ctx context.Context, mode access, name string, use func(openBook) error) error {
+	return a.withStore(ctx, mode, func(store api.Store) error {
+		book, err := a.openBook(ctx, store, name)
+		if err != nil {
+			return err
+		}
+		return use(book)
+	})
+}
+
+// withBooks is withBook for the book that args names or, without one, for each in turn.
+func (a *app) withBooks(ctx context.Context, mode access, args []string, use func(openBook) error) error {
+	return a.withStore(ctx, mode, func(store api.Store) error {
+		names := args
+		if len(names) == 0 {
+			books, err := store.Books(ctx)
+			if err != nil {
+				return err
+			}
+			for _, info := range books {
+				names = append(names, info.Name)
+			}
+		}
+		var failures []error
+		for _, name := range names {
+			book, err := a.openBook(ctx, store, name)
+			if err == nil {
+				err = use(book)
+			}
+			failures = append(failures, err)
+			_ = a.out.Flush() // each book may take a while; run reports a failure
+		}
+		return errors.Join(failures...)
+	})
+}
+
+func (a *app) openBook(ctx context.Context, store api.Store, name string) (book openBook, err error) {
+	if book.Book, err = store.Book(ctx, name); err != nil {
+		return book, err
+	}
+	if book.info, err = book.Info(ctx); err != nil {
+		return book, err
+	}
+	a.out.Zone, err = calendar.LoadZone(book.info.Zone)
+	return book, err
+}
+
+// warnAbout prints the book's warnings about the names in a process and in expressions.
+func (a *app) warnAbout(ctx context.Context, book api.Book, process string, expressions ...string) {
+	expressions = slices.DeleteFunc(expressions, func(text string) bool { return text == "" })
+	if process == "" && len(expressions) == 0 {
+		return
+	}
+	// Whatever fails here fails again, with better words, in the command itself.
+	warnings, _ := book.Warnings(ctx, api.Draft{Expressions: expressions, Process: process})
+	for _, warning := range warnings {
+		a.warn("%s", warning)
+	}
+}
