@@ -106,6 +106,8 @@ func openBook(s *Store, name string) (*Book, error) {
 	if opts.ReadOnly {
 		b.stop(api.ErrReadOnly)
 	}
+	b.committing.Lock() // the timer may fire at once
+	defer b.committing.Unlock()
 	b.setTimer()
 	return b, nil
 }

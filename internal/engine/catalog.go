@@ -85,7 +85,7 @@ func (s *Store) publishBook(name string, m *manifest) error {
 	if err := fsys.Rename(temp, dir); err != nil {
 		return err
 	}
-	return fsys.SyncDir(s.path(booksDir))
+	return s.syncBooks()
 }
 
 // brands maps each brand to its book.
@@ -177,7 +177,7 @@ func (s *Store) Drop(name string) error {
 	if err := fsys.Rename(dir, temp); err != nil {
 		return err
 	}
-	if err := fsys.SyncDir(s.path(booksDir)); err != nil {
+	if err := s.syncBooks(); err != nil {
 		return err
 	}
 	return fsys.RemoveAll(temp)

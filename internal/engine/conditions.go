@@ -58,7 +58,8 @@ func (h *history) Rows(from int) []row.Row {
 	rows := make([]row.Row, 0, h.Len()-from)
 	if from < h.stored {
 		refs, _, err := a.durable.Subject(nil, h.subject, from)
-		if h.err = err; err != nil {
+		if err != nil {
+			h.err = err // a later read that succeeds must not hide it
 			return nil
 		}
 		for _, ref := range refs {

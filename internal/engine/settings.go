@@ -60,6 +60,17 @@ func (b *Book) recoverFrom(err error) error {
 	return b.fail(err)
 }
 
+// refresh catches up with the other writers of a shared log. The caller holds committing.
+func (b *Book) refresh() error {
+	if err := b.writable(); err != nil {
+		return err
+	}
+	if err := b.write(nil); err != nil {
+		return b.recoverFrom(err)
+	}
+	return nil
+}
+
 // Alter changes the settings that are given.
 func (b *Book) Alter(settings api.Settings) error {
 	if settings.Brand != "" && settings.Brand != b.brand.String() {
@@ -82,7 +93,7 @@ func (b *Book) SetProcess(definition string) (api.ProcessVersion, error) {
 	}
 	b.committing.Lock()
 	defer b.committing.Unlock()
-	err := b.writable()
+	err := b.refresh()
 	if err == nil && string(b.definition()) != definition {
 		err = b.record(note{Process: definition})
 	}

@@ -41,6 +41,8 @@ type Store struct {
 
 	mu    sync.Mutex
 	books map[string]*Book // nil once closed
+	// unsynced tells that the last sync of the books' names failed.
+	unsynced bool
 }
 
 // Open locks a store.
@@ -78,7 +80,11 @@ func (s *Store) load(create bool) error {
 	fsys := s.opts.FS
 	self, err := readEnvelope[identity](fsys, s.path(storeFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		if names, _ := s.list(); len(names) > 0 {
+		names, listErr := s.list()
+		if listErr != nil && !errors.Is(listErr, fs.ErrNotExist) {
+			return listErr
+		}
+		if len(names) > 0 {
 			return api.Errorf(api.ErrDamaged, "%s is missing, so %s is damaged or is not a Daybook store", s.path(storeFile), s.dir)
 		}
 		if !create {
@@ -150,11 +156,23 @@ func (s *Store) book(name string) (*Book, error) {
 	if err := s.find(name); err != nil {
 		return nil, err
 	}
+	// A Create that failed at its last step leaves a book that a power cut could take back.
+	if s.unsynced {
+		if err := s.syncBooks(); err != nil {
+			return nil, err
+		}
+	}
 	b, err := openBook(s, name)
 	if err == nil {
 		s.books[name] = b
 	}
 	return b, err
+}
+
+func (s *Store) syncBooks() error {
+	err := s.opts.FS.SyncDir(s.path(booksDir))
+	s.unsynced = err != nil
+	return err
 }
 
 // find fails unless the book exists.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -65,6 +66,9 @@ func (b *Book) verifyLog() error {
 	}
 	reached := m.Log == b.mark
 	for record, err := range b.log.Read(m.Log) {
+		if errors.Is(err, fs.ErrNotExist) {
+			return api.Errorf(api.ErrDamaged, "%w", err) // nothing can have trimmed it
+		}
 		if err != nil {
 			return logError(err)
 		}

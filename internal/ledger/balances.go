@@ -16,6 +16,8 @@ type Balances struct {
 type change struct {
 	line   int
 	before Amount
+	// made tells that the line is new. Undo removes it, so that refusals take no memory.
+	made bool
 }
 
 // Admit applies an event's moves, unless their net effect overdraws or overflows an account.
@@ -24,8 +26,8 @@ func (b *Balances) Admit(moves row.Moves) (verdict api.Verdict, detail string) {
 	for len(moves) > 0 {
 		var m row.Move
 		m, moves = moves.Next()
-		b.post(b.place(m.From, m.Asset), -m.Amount)
-		b.post(b.place(m.To, m.Asset), m.Amount)
+		b.post(m.From, m.Asset, -m.Amount)
+		b.post(m.To, m.Asset, m.Amount)
 	}
 	verdict = api.Applied
 	// A line's first change holds what it had before the event.
@@ -48,9 +50,11 @@ func (b *Balances) Admit(moves row.Moves) (verdict api.Verdict, detail string) {
 	return verdict, detail
 }
 
-func (b *Balances) post(line int, amount int64) {
+func (b *Balances) post(account, asset []byte, amount int64) {
+	lines := len(b.lines)
+	line := b.place(account, asset)
 	before := b.lines[line].Total
-	b.journal = append(b.journal, change{line: line, before: before})
+	b.journal = append(b.journal, change{line: line, before: before, made: line == lines})
 	b.lines[line].Total = before.Plus(AmountOf(amount))
 }
 
@@ -60,7 +64,10 @@ func (b *Balances) Mark() int { return len(b.journal) }
 // Undo takes back what was admitted since a mark.
 func (b *Balances) Undo(mark int) {
 	for i := len(b.journal) - 1; i >= mark; i-- {
-		b.lines[b.journal[i].line].Total = b.journal[i].before
+		c := b.journal[i]
+		if b.lines[c.line].Total = c.before; c.made {
+			b.removeLast()
+		}
 	}
 	b.journal = b.journal[:mark]
 }

@@ -44,6 +44,13 @@ func (s *Sheet) place(account, asset []byte) int {
 	return i
 }
 
+func (s *Sheet) removeLast() {
+	last := len(s.lines) - 1
+	s.key = append(doc.AppendSized(s.key[:0], s.lines[last].Account), s.lines[last].Asset...)
+	delete(s.places, string(s.key))
+	s.lines = slices.Delete(s.lines, last, last+1)
+}
+
 func (s *Sheet) add(account, asset []byte, amount Amount) {
 	i := s.place(account, asset)
 	s.lines[i].Total = s.lines[i].Total.Plus(amount)

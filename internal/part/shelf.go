@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -65,6 +66,9 @@ func (s *Shelf) Seal(source block.Source) (*Part, error) {
 // set it removes the others, which a crash left behind.
 func (s *Shelf) Check(infos []Info, sweep bool) error {
 	names, err := s.fs.List(s.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return api.Errorf(api.ErrDamaged, "%s is missing", s.dir)
+	}
 	if err != nil {
 		return err
 	}
