@@ -260,7 +260,7 @@ func (d *jsonDecoder) chooseStripe() {
 
 // setOwn reads the rest of a row in Daybook's shape whose fields needed mapping, such as a Unix time.
 func (d *jsonDecoder) setOwn(f *row.Fields) (extra *row.Extra, problem string) {
-	for _, i := range [...]field{subjectField, keyField} {
+	for _, i := range [...]field{subjectField, atField, keyField} {
 		if v := d.values[i]; v != nil && v.Tag() == doc.Text && len(v.Text()) == 0 {
 			return nil, fields[i].name + " is empty: give one, or leave it out"
 		}
