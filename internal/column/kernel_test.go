@@ -1,0 +1,58 @@
+package column
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/daybook/daybook/internal/pages"
+)
+
+func TestKernelsAtEveryWidth(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	for trial := range 65 * 4 {
+		rows, density := 1+r.IntN(RunRows), []int{1, 1, 3, 40}[trial%4]
+		var w IntsWriter
+		var at []int
+		var values []int64
+		for row := range rows {
+			if row == 0 || r.IntN(density) == 0 {
+				at, values = append(at, row), append(values, int64(r.Uint64()&lowBits(uint(trial/4)))-1000)
+				w.AddInt(row, values[len(values)-1])
+			}
+		}
+		w.Finish(rows)
+		file, err := pages.Open("column", pages.Seal(w.Append(nil), 0))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var run Run
+		ints := OpenInts(file, 0, rows)
+		ints.Load(0, &run)
+
+		low, high := values[r.IntN(len(values))], values[r.IntN(len(values))]
+		low, high = min(low, high), max(low, high)
+		var wantRows, places, present Bitmap
+		var want []int64
+		for i, v := range values {
+			if low <= v && v <= high {
+				wantRows.Set(at[i])
+				want = append(want, v)
+			}
+		}
+		run.Between(&places, low, high)
+		if got := run.Values.Gather(new([RunRows]int64), &places, places.Count(), run.Count); !slices.Equal(got, want) {
+			t.Fatalf("width %d: gathered %d values, want %d", trial/4, len(got), len(want))
+		}
+		gotRows := places
+		run.ToRows(&gotRows)
+		run.Present(&present)
+		var squeezed Bitmap
+		if squeezed.Squeeze(&wantRows, &present); gotRows != wantRows || squeezed != places {
+			t.Fatalf("width %d: the rows in [%d, %d] are wrong", trial/4, low, high)
+		}
+		if word, mask := r.Uint64(), r.Uint64(); extract(word, mask) != extractPlain(word, mask) || deposit(word, mask) != depositPlain(word, mask) {
+			t.Fatalf("the two ways to move the bits %x under %x differ", word, mask)
+		}
+	}
+}
