@@ -21,6 +21,12 @@ func (s *State) Entered(stage int) (nanos int64, reached bool) {
 	return s.entered[stage], s.reached.Has(stage)
 }
 
+// Crossed returns the instant of the step in which a stage was last entered or
+// left, if it ever was.
+func (s *State) Crossed(stage int) (nanos int64, ever bool) {
+	return s.entered[stage], s.crossed.Has(stage)
+}
+
 // Postdated reports whether any event is later than now.
 func (s *State) Postdated() bool { return s.firstPostdated != never }
 

@@ -54,6 +54,7 @@ type progress struct {
 	awake   wakeMask
 	all     tally
 	reached Set
+	crossed Set // the stages that were ever reached
 	// changed is the instant of the latest step that changed a stage.
 	changed int64
 	// firstPostdated is the at of the first event after now, and clampedDue the
@@ -210,6 +211,7 @@ func (s *State) evaluate() {
 				continue
 			}
 			s.reached.flip(stage.index)
+			s.crossed.Add(stage.index)
 			s.entered[stage.index], s.changed = s.instant, s.instant
 			s.fire(&stage.triggers)
 		}

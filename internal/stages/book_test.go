@@ -1,0 +1,115 @@
+package stages_test
+
+import (
+	"iter"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/snapshot"
+	"github.com/daybook/daybook/internal/stages"
+	"github.com/daybook/daybook/internal/vfs/crashfs"
+)
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func collect[T any](list iter.Seq2[T, error]) (items []T, err error) {
+	for item, err := range list {
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+// A book is a real one with its index, and a clock that the test sets.
+type book struct {
+	*engine.Book
+	*stages.Index
+	t       testing.TB
+	dir     string
+	options engine.Options
+	store   *engine.Store
+	now     time.Time
+}
+
+// newBook makes a book in memory.
+func newBook(t testing.TB, zone string, blockRows int) *book {
+	return openBook(t, "/store", zone, engine.Options{FS: crashfs.New(1), BlockRows: blockRows, Inline: true})
+}
+
+func openBook(t testing.TB, dir, zone string, options engine.Options) *book {
+	b := &book{t: t, dir: dir, options: options, now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}
+	b.options.Create, b.options.Now = true, func() time.Time { return b.now }
+	b.store = must(engine.Open(t.Context(), dir, b.options))
+	if len(must(b.store.Names())) == 0 {
+		must(b.store.Create("test", api.Settings{Zone: zone}))
+	}
+	b.attach()
+	t.Cleanup(func() { check(b.store.Close()) })
+	return b
+}
+
+func (b *book) attach() {
+	b.Book = must(b.store.Book("test"))
+	b.Index = stages.NewIndex(b.Files())
+}
+
+func (b *book) restart() {
+	b.Close()
+	check(b.store.Close())
+	b.store = must(engine.Open(b.t.Context(), b.dir, b.options))
+	b.attach()
+}
+
+func (b *book) indexFile() string {
+	_, dir := b.Files()
+	return filepath.Join(dir, "stages.idx")
+}
+
+func (b *book) add(lines []byte) []api.Result {
+	var batch row.Batch
+	check(batch.AddCall(lines))
+	results := make([]api.Result, len(batch.Items))
+	check(b.Append(b.t.Context(), &batch, engine.Atomic, results))
+	check(api.FirstRefusal(results))
+	return results
+}
+
+// read runs a question on a fresh snapshot.
+func read[T any](b *book, ask func(s *snapshot.Snapshot, now int64) (T, error)) (T, error) {
+	s := must(b.Snapshot())
+	defer s.Release()
+	return ask(s, b.now.UnixNano())
+}
+
+func (b *book) board(clocks api.Clocks) api.Board {
+	return must(read(b, func(s *snapshot.Snapshot, now int64) (api.Board, error) {
+		return b.Board(b.t.Context(), s, clocks, now)
+	}))
+}
+
+func (b *book) subjects(q api.SubjectQuery) ([]api.Subject, error) {
+	return read(b, func(s *snapshot.Snapshot, now int64) ([]api.Subject, error) {
+		return collect(b.Subjects(b.t.Context(), s, q, now))
+	})
+}
+
+func (b *book) verify() []string {
+	return must(read(b, func(s *snapshot.Snapshot, now int64) ([]string, error) {
+		return b.Index.Verify(b.t.Context(), s, now)
+	}))
+}
