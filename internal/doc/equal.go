@@ -19,7 +19,7 @@ func FirstDifference(a, b Object) (path string, differ bool) {
 	if a.Len() < b.Len() {
 		a, b = b, a // now a has a key that b lacks, unless they have the same keys
 	}
-	others, _, _ := newKeyTable(b, b.Len())
+	others, _, _ := newKeyTable(b)
 	defer others.release()
 	for len(a) > 0 {
 		key, v, rest := a.Next()

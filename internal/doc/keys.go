@@ -19,10 +19,10 @@ type keyTable struct {
 	slots  []uint32 // a member's offset plus 1, or 0
 }
 
-// newKeyTable indexes an object of count members. It stops at a repeated key, which it returns.
-func newKeyTable(o Object, count int) (t *keyTable, repeated []byte, found bool) {
+// newKeyTable indexes an object. It stops at a repeated key, which it returns.
+func newKeyTable(o Object) (t *keyTable, repeated []byte, found bool) {
 	t = keyTables.Get().(*keyTable)
-	size := 2 << bits.Len(uint(count))
+	size := 2 << bits.Len(uint(o.Len()))
 	t.object, t.slots = o, slices.Grow(t.slots[:0], size)[:size]
 	clear(t.slots)
 	for rest := o; len(rest) > 0; {
@@ -65,14 +65,37 @@ func (t *keyTable) get(key []byte) Value {
 	return v
 }
 
-func (o Object) repeatedKey(count int) (key []byte, found bool) {
-	t, key, found := newKeyTable(o, count)
-	t.release()
-	return key, found
+// keyMarks rules out a repeated key in most small objects: keys whose marks differ are different.
+type keyMarks struct {
+	seen    [4]uint64
+	clashes uint64
+}
+
+// add takes a key with its length before it.
+func (m *keyMarks) add(sized []byte) {
+	mark := sized[0]*37 + sized[len(sized)/2]*11 + sized[len(sized)-1]
+	m.clashes |= m.seen[mark/64] & (1 << (mark % 64))
+	m.seen[mark/64] |= 1 << (mark % 64)
 }
 
 // RepeatedKey finds a key that a writer has appended twice.
-func (o Object) RepeatedKey() (key []byte, found bool) { return o.repeatedKey(o.Len()) }
+func (o Object) RepeatedKey() (key []byte, found bool) {
+	var marks keyMarks
+	for rest := o; len(rest) > 0; {
+		_, v, after := rest.Next()
+		if marks.add(rest[:len(rest)-len(v)-len(after)]); marks.clashes != 0 {
+			return o.searchRepeat()
+		}
+		rest = after
+	}
+	return nil, false
+}
+
+func (o Object) searchRepeat() (key []byte, found bool) {
+	t, key, found := newKeyTable(o)
+	t.release()
+	return key, found
+}
 
 // Len counts the members.
 func (o Object) Len() int {
@@ -81,16 +104,4 @@ func (o Object) Len() int {
 		_, _, o = o.Next()
 	}
 	return n
-}
-
-// Get returns the value of a key, or nil.
-func (o Object) Get(key string) Value {
-	for len(o) > 0 {
-		held, v, rest := o.Next()
-		if string(held) == key {
-			return v
-		}
-		o = rest
-	}
-	return nil
 }

@@ -48,14 +48,26 @@ func (s *Scanner) Err() *SyntaxError { return s.err }
 // Offset returns the number of bytes that have been read.
 func (s *Scanner) Offset() int { return s.pos }
 
+// Rest returns what has not been read.
+func (s *Scanner) Rest() []byte { return s.src[s.pos:] }
+
+// Skip passes n bytes that the caller has checked.
+func (s *Scanner) Skip(n int) { s.pos += n }
+
 // Peek skips white space and returns the next byte, or 0 at the end.
-func (s *Scanner) Peek() byte {
-	for ; s.pos < len(s.src); s.pos++ {
-		if c := s.src[s.pos]; c > ' ' || !isSpace(c) {
-			return c
+func (s *Scanner) Peek() (c byte) {
+	c, s.pos = token(s.src, s.pos)
+	return c
+}
+
+// token returns the first byte from i on that is not white space, or 0, and its place.
+func token(src []byte, i int) (byte, int) {
+	for ; uint(i) < uint(len(src)); i++ {
+		if c := src[i]; c > ' ' || !isSpace(c) {
+			return c, i
 		}
 	}
-	return 0
+	return 0, i
 }
 
 func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
@@ -77,24 +89,7 @@ func (s *Scanner) End() {
 }
 
 // Expected fails, saying what should have come next.
-func (s *Scanner) Expected(what string) {
-	found := "the end"
-	if s.pos < len(s.src) {
-		r, size := utf8.DecodeRune(s.src[s.pos:])
-		found = fmt.Sprintf("%q", r)
-		if r == utf8.RuneError && size == 1 {
-			found = "invalid UTF-8"
-		}
-	}
-	s.fail(s.pos, "expected "+what+" but found "+found)
-}
-
-func (s *Scanner) fail(offset int, cause string) {
-	if s.err == nil {
-		s.err = &SyntaxError{Offset: offset, Cause: cause}
-	}
-	s.pos = len(s.src)
-}
+func (s *Scanner) Expected(what string) { s.pos = s.expected(s.pos, what) }
 
 // Object reads an object and appends its members.
 func (s *Scanner) Object(dst []byte) []byte {
@@ -102,157 +97,176 @@ func (s *Scanner) Object(dst []byte) []byte {
 		s.Expected("an object")
 		return dst
 	}
-	return s.members(dst, 1)
+	dst, s.pos = s.members(dst, s.pos, 1)
+	return dst
 }
 
 // Value reads any value and appends it.
-func (s *Scanner) Value(dst []byte) []byte { return s.value(dst, 0) }
-
-func (s *Scanner) value(dst []byte, depth int) []byte {
-	switch c := s.Peek(); {
-	case c == '"':
-		return s.sized(append(dst, byte(Text)))
-	case c-'0' <= 9 || c == '-':
-		return s.number(dst)
-	case c == '{' || c == '[':
-		return s.container(dst, c, depth+1)
-	case c == 't' && s.word("true"):
-		return append(dst, byte(True))
-	case c == 'f' && s.word("false"):
-		return append(dst, byte(False))
-	case c == 'n' && s.word("null"):
-		return append(dst, byte(Null))
-	}
-	s.Expected("a value")
+func (s *Scanner) Value(dst []byte) []byte {
+	dst, s.pos = s.value(dst, s.pos, 0)
 	return dst
 }
 
 // Null reads null if it comes next.
-func (s *Scanner) Null() bool { return s.Peek() == 'n' && s.word("null") }
-
-func (s *Scanner) word(word string) bool {
-	end := s.pos + len(word)
-	if end > len(s.src) || string(s.src[s.pos:end]) != word {
+func (s *Scanner) Null() bool {
+	if s.Peek() != 'n' || !s.hasWord(s.pos, "null") {
 		return false
 	}
-	s.pos = end
+	s.pos += len("null")
 	return true
 }
 
-func (s *Scanner) container(dst []byte, bracket byte, depth int) []byte {
-	if depth > MaxDepth {
-		s.fail(s.pos, fmt.Sprintf("nested deeper than the limit of %d", MaxDepth))
-		return dst
+// The methods below take the place to read at and return the place after what
+// they read, which keeps it in a register.
+
+func (s *Scanner) fail(i int, cause string) int {
+	if s.err == nil {
+		s.err = &SyntaxError{Offset: i, Cause: cause}
 	}
-	var start int
-	if bracket == '{' {
-		dst, start = Open(dst, Nested)
-		dst = s.members(dst, depth)
-	} else {
-		dst, start = Open(dst, Array)
-		dst = s.items(dst, depth)
-	}
-	Close(dst, start)
-	return dst
+	return len(s.src)
 }
 
-func (s *Scanner) items(dst []byte, depth int) []byte {
-	s.pos++
-	if s.Take(']') {
-		return dst
+func (s *Scanner) expected(i int, what string) int {
+	found := "the end"
+	if i < len(s.src) {
+		r, size := utf8.DecodeRune(s.src[i:])
+		found = fmt.Sprintf("%q", r)
+		if r == utf8.RuneError && size == 1 {
+			found = "invalid UTF-8"
+		}
 	}
-	for more := true; more; more = s.Take(',') {
-		dst = s.value(dst, depth)
-	}
-	if !s.Take(']') {
-		s.Expected("',' or ']'")
-	}
-	return dst
+	return s.fail(i, "expected "+what+" but found "+found)
 }
 
-func (s *Scanner) members(dst []byte, depth int) []byte {
-	opening, start := s.pos, len(dst)
-	s.pos++
-	if s.Take('}') {
-		return dst
+func (s *Scanner) value(dst []byte, i, depth int) ([]byte, int) {
+	c, i := token(s.src, i)
+	switch {
+	case c == '"':
+		return s.sized(append(dst, byte(Text)), i)
+	case c-'0' <= 9 || c == '-':
+		return s.number(dst, i)
+	case (c == '{' || c == '[') && depth == MaxDepth:
+		return dst, s.fail(i, fmt.Sprintf("nested deeper than the limit of %d", MaxDepth))
+	case c == '{':
+		dst, start := Open(dst, Nested)
+		dst, i = s.members(dst, i, depth+1)
+		Close(dst, start)
+		return dst, i
+	case c == '[':
+		dst, start := Open(dst, Array)
+		dst, i = s.items(dst, i, depth+1)
+		Close(dst, start)
+		return dst, i
+	case c == 't' && s.hasWord(i, "true"):
+		return append(dst, byte(True)), i + len("true")
+	case c == 'f' && s.hasWord(i, "false"):
+		return append(dst, byte(False)), i + len("false")
+	case c == 'n' && s.hasWord(i, "null"):
+		return append(dst, byte(Null)), i + len("null")
 	}
-	// Keys whose marks all differ cannot repeat, which settles most small objects.
-	var marks [4]uint64
-	var clashes uint64
-	count := 0
-	for more := true; more; more = s.Take(',') {
-		if s.Peek() != '"' {
-			s.Expected("a key in double quotes")
-			return dst
-		}
-		keyStart := len(dst)
-		dst = s.sized(dst)
-		if !s.Take(':') {
-			s.Expected("':'")
-			return dst
-		}
-		key := dst[keyStart:]
-		mark := key[0]*37 + key[len(key)/2]*11 + key[len(key)-1]
-		clashes |= marks[mark/64] & (1 << (mark % 64))
-		marks[mark/64] |= 1 << (mark % 64)
-		count++
-		dst = s.value(dst, depth)
+	return dst, s.expected(i, "a value")
+}
+
+func (s *Scanner) hasWord(i int, word string) bool {
+	return i+len(word) <= len(s.src) && string(s.src[i:i+len(word)]) == word
+}
+
+func (s *Scanner) items(dst []byte, opening, depth int) ([]byte, int) {
+	c, i := token(s.src, opening+1)
+	if c == ']' {
+		return dst, i + 1
 	}
-	if !s.Take('}') {
-		s.Expected("',' or '}'")
-	} else if clashes != 0 {
-		if key, found := Object(dst[start:]).repeatedKey(count); found {
-			s.fail(opening, fmt.Sprintf("the key %.80q is repeated in an object", string(key)))
+	for ; ; i++ {
+		dst, i = s.value(dst, i, depth)
+		if c, i = token(s.src, i); c == ']' {
+			return dst, i + 1
+		} else if c != ',' {
+			return dst, s.expected(i, "',' or ']'")
 		}
 	}
-	return dst
+}
+
+func (s *Scanner) members(dst []byte, opening, depth int) ([]byte, int) {
+	c, i := token(s.src, opening+1)
+	if c == '}' {
+		return dst, i + 1
+	}
+	start := len(dst)
+	var marks keyMarks
+	for {
+		if c != '"' {
+			return dst, s.expected(i, "a key in double quotes")
+		}
+		key := len(dst)
+		dst, i = s.sized(dst, i)
+		marks.add(dst[key:])
+		if c, i = token(s.src, i); c != ':' {
+			return dst, s.expected(i, "':'")
+		}
+		dst, i = s.value(dst, i+1, depth)
+		if c, i = token(s.src, i); c != ',' {
+			break
+		}
+		c, i = token(s.src, i+1)
+	}
+	if c != '}' {
+		return dst, s.expected(i, "',' or '}'")
+	}
+	if marks.clashes != 0 {
+		if key, found := Object(dst[start:]).searchRepeat(); found {
+			return dst, s.fail(opening, fmt.Sprintf("the key %.80q is repeated in an object", string(key)))
+		}
+	}
+	return dst, i + 1
 }
 
 // number reads decimals of up to 18 digits itself, and leaves the rest to longNumber.
-func (s *Scanner) number(dst []byte) []byte {
-	src, i := s.src, s.pos
+func (s *Scanner) number(dst []byte, start int) ([]byte, int) {
+	src, i := s.src, start
 	negative := src[i] == '-'
 	if negative {
 		i++
 	}
 	first := i
 	var mant int64
-	for ; i < len(src) && src[i]-'0' <= 9; i++ {
+	for ; uint(i) < uint(len(src)) && src[i]-'0' <= 9; i++ {
 		mant = mant*10 + int64(src[i]-'0')
 	}
 	whole, places := i-first, 0
 	if i+1 < len(src) && src[i] == '.' && src[i+1]-'0' <= 9 {
-		for i++; i < len(src) && src[i]-'0' <= 9; i++ {
+		for i++; uint(i) < uint(len(src)) && src[i]-'0' <= 9; i++ {
 			mant = mant*10 + int64(src[i]-'0')
 			places++
 		}
 	}
-	if whole == 0 || whole+places > 18 || (whole > 1 && src[first] == '0') || (i < len(src) && inNumber(src[i])) {
-		return s.longNumber(dst)
+	if whole == 0 || whole+places > 18 || (src[first] == '0' && whole > 1) || (i < len(src) && inNumber(src[i])) {
+		return s.longNumber(dst, start)
 	}
-	s.pos = i
 	if negative {
 		mant = -mant
 	}
 	if places == 0 {
-		return binary.AppendVarint(append(dst, byte(Integer)), mant)
+		return binary.AppendVarint(append(dst, byte(Integer)), mant), i
 	}
-	return AppendDecimal(dst, mant, -places)
+	if src[i-1] == '0' {
+		return AppendDecimal(dst, mant, -places), i
+	}
+	// Without a trailing zero it is normalized as it is. The last byte is the varint of -places.
+	return append(binary.AppendVarint(append(dst, byte(Decimal)), mant), byte(2*places-1)), i
 }
 
 func inNumber(c byte) bool { return c-'0' <= 9 || c == '.' || c|0x20 == 'e' || c == '-' || c == '+' }
 
-func (s *Scanner) longNumber(dst []byte) []byte {
-	start := s.pos
-	for s.pos < len(s.src) && inNumber(s.src[s.pos]) {
-		s.pos++
+func (s *Scanner) longNumber(dst []byte, start int) ([]byte, int) {
+	end := start
+	for end < len(s.src) && inNumber(s.src[end]) {
+		end++
 	}
-	number, ok := value.ParseNumber(s.src[start:s.pos])
+	number, ok := value.ParseNumber(s.src[start:end])
 	if !ok {
-		s.fail(start, fmt.Sprintf("%.40q is not a JSON number", string(s.src[start:s.pos])))
-		return dst
+		return dst, s.fail(start, fmt.Sprintf("%.40q is not a JSON number", string(s.src[start:end])))
 	}
-	return AppendNumber(dst, number)
+	return AppendNumber(dst, number), end
 }
 
 // Extent returns the length of the object or array that json starts with,
@@ -269,7 +283,7 @@ func Extent(json []byte) int {
 				return i + 1
 			}
 		case '"':
-			for i = plainEnd(json, i+1); i < len(json) && json[i] != '"'; i = plainEnd(json, i+1) {
+			for i = PlainEnd(json, i+1); i < len(json) && json[i] != '"'; i = PlainEnd(json, i+1) {
 				if json[i] == '\n' {
 					return 0
 				}

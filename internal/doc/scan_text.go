@@ -16,8 +16,9 @@ func special(w uint64) uint64 {
 	return (w | ((w ^ ones*2) - ones*0x21) | ((w ^ ones*'\\') - ones)) & highs
 }
 
-// plainEnd returns the place of the first special byte from i on, or else the end.
-func plainEnd(src []byte, i int) int {
+// PlainEnd returns the place of the first quote, backslash, control character or
+// byte that is not ASCII from i on, or else the end.
+func PlainEnd(src []byte, i int) int {
 	for ; i+8 <= len(src); i += 8 {
 		if marks := special(binary.LittleEndian.Uint64(src[i : i+8])); marks != 0 {
 			return i + bits.TrailingZeros64(marks)/8
@@ -37,78 +38,89 @@ func (s *Scanner) Text() []byte {
 		return nil
 	}
 	src, start := s.src, s.pos+1
-	if end := plainEnd(src, start); end < len(src) && src[end] == '"' {
+	if end := PlainEnd(src, start); end < len(src) && src[end] == '"' {
 		s.pos = end + 1
 		return src[start:end]
 	}
 	held := len(s.unescaped)
-	s.unescaped = s.unquote(s.unescaped)
+	s.unescaped, s.pos = s.unquote(s.unescaped, s.pos)
 	return s.unescaped[held:]
 }
 
-// sized reads the string at hand and appends it after its length. Short ASCII
-// is copied as it is checked, a word at a time.
-func (s *Scanner) sized(dst []byte) []byte {
+// sized reads a string and appends it after its length. Short ASCII is copied as
+// it is checked, a word at a time.
+func (s *Scanner) sized(dst []byte, opening int) ([]byte, int) {
 	const longest = 120 // its length takes one byte
-	at, in := len(dst), s.src[s.pos+1:]
+	at, src := len(dst), s.src
 	if cap(dst)-at > longest {
 		out := (*[1 + longest]byte)(dst[at : at+1+longest])
-		for n := 0; n <= longest-8 && n+8 <= len(in); n += 8 {
-			w := binary.LittleEndian.Uint64(in[n : n+8])
+		for n := 0; n <= longest-8; n += 8 {
+			w := wordAt(src, opening+1+n)
 			binary.LittleEndian.PutUint64(out[1+n:9+n], w)
 			if marks := special(w); marks != 0 {
-				if n += bits.TrailingZeros64(marks) / 8; in[n] != '"' {
+				shift := bits.TrailingZeros64(marks) & 56
+				if byte(w>>shift) != '"' {
 					break
 				}
+				n += shift >> 3
 				out[0] = byte(n)
-				s.pos += n + 2
-				return dst[:at+1+n]
+				return dst[:at+1+n], opening + n + 2
 			}
 		}
 	}
-	dst = s.unquote(append(dst, 0))
+	return s.anySized(dst, opening)
+}
+
+// wordAt returns eight bytes, with zeros for those past the end, and for all of a shorter src.
+func wordAt(src []byte, i int) uint64 {
+	if i+8 <= len(src) {
+		return binary.LittleEndian.Uint64(src[i : i+8])
+	}
+	if len(src) < 8 {
+		return 0
+	}
+	return binary.LittleEndian.Uint64(src[len(src)-8:]) >> uint(8*(i+8-len(src)))
+}
+
+func (s *Scanner) anySized(dst []byte, opening int) ([]byte, int) {
+	at := len(dst)
+	dst, end := s.unquote(append(dst, 0), opening)
 	var buffer [binary.MaxVarintLen64]byte
 	length := binary.AppendUvarint(buffer[:0], uint64(len(dst)-at-1))
 	dst[at] = length[0]
 	if len(length) > 1 {
 		dst = slices.Insert(dst, at+1, length[1:]...)
 	}
-	return dst
+	return dst, end
 }
 
-// unquote reads the string at hand, whatever it holds, and appends its content.
-func (s *Scanner) unquote(dst []byte) []byte {
-	src, opening := s.src, s.pos
-	copied := opening + 1
-	for i := plainEnd(src, copied); i < len(src); i = plainEnd(src, i) {
+// unquote reads a string, whatever it holds, and appends its content.
+func (s *Scanner) unquote(dst []byte, opening int) ([]byte, int) {
+	src, copied := s.src, opening+1
+	for i := PlainEnd(src, copied); i < len(src); i = PlainEnd(src, i) {
 		switch c := src[i]; {
 		case c == '"':
-			s.pos = i + 1
-			return append(dst, src[copied:i]...)
+			return append(dst, src[copied:i]...), i + 1
 		case c == '\\':
 			r, size, problem := unescape(src[i:])
 			if problem != "" {
-				s.fail(i, problem)
-				return dst
+				return dst, s.fail(i, problem)
 			}
 			dst = utf8.AppendRune(append(dst, src[copied:i]...), r)
 			i += size
 			copied = i
 		case c < ' ':
-			s.fail(i, "a string holds a line break or control character that is not escaped")
-			return dst
+			return dst, s.fail(i, "a string holds a line break or control character that is not escaped")
 		}
 		for i < len(src) && src[i] >= utf8.RuneSelf {
 			_, size := utf8.DecodeRune(src[i:])
 			if size == 1 {
-				s.fail(i, "a string holds invalid UTF-8")
-				return dst
+				return dst, s.fail(i, "a string holds invalid UTF-8")
 			}
 			i += size
 		}
 	}
-	s.fail(opening, "a string is never closed")
-	return dst
+	return dst, s.fail(opening, "a string is never closed")
 }
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/internal/calendar"
+	"github.com/daybook/daybook/internal/value"
 )
 
 // A clock reads the times of one file.
@@ -35,7 +36,7 @@ func (c *clock) read(text []byte) (nanos int64, problem string) {
 	if c.layout != nil {
 		return c.readByLayout(text)
 	}
-	if nanos, ok := calendar.ParseRFC3339(text); ok {
+	if nanos, ok := calendar.ParseInstant(value.Borrow(text).Text(), c.zone); ok {
 		return nanos, ""
 	}
 	var s stamp
@@ -109,24 +110,23 @@ func (c *clock) inNamedZone(wall time.Time, name string) (nanos int64, problem s
 	return 0, fmt.Sprintf("names the zone %q, which %s does not use then: name its region with --tz", name, c.zone)
 }
 
+// couldStart reports whether a time in a data cell could start so. A Unix time there stays a number.
+func (c *clock) couldStart(first byte) bool {
+	if c.layout != nil {
+		return !c.layout.unix && (isDigit(first) || !isDigit(c.layout.variants[0][0]))
+	}
+	return c.like.orders != 0 && (isDigit(first) || c.like.form.separator == 'M')
+}
+
 // readLike reads a data cell that is written like the at column.
 func (c *clock) readLike(text []byte) (nanos int64, ok bool) {
 	if c.layout != nil {
-		if c.layout.unix || !c.layout.couldStart(text[0]) {
-			return 0, false
-		}
 		nanos, problem := c.readByLayout(text)
 		return nanos, problem == "" && calendar.InRange(nanos)
-	}
-	if c.like.orders == 0 || (!isDigit(text[0]) && c.like.form.separator != 'M') {
-		return 0, false
 	}
 	var s stamp
 	if !s.parse(text) || s.form != c.like.form {
 		return 0, false
-	}
-	if isoDate := (form{separator: '-', yearLeads: true}); s.form == isoDate && !s.hasClock && c.like.hasClock {
-		return 0, false // a plain date among times is clear as it is
 	}
 	nanos, problem := c.instant(&s, text)
 	return nanos, problem == "" && calendar.InRange(nanos)
@@ -225,7 +225,7 @@ func (t *timeSurvey) see(text []byte, line func() int64) {
 		return
 	}
 	if t.like.orders == 0 {
-		t.like = stamp{form: s.form, orders: s.orders, hasClock: s.hasClock}
+		t.like = stamp{form: s.form, orders: s.orders}
 	}
 	if !s.form.open() || t.clash.line > 0 {
 		return

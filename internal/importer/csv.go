@@ -1,6 +1,10 @@
 package importer
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
 
 // A csvReader cuts rows into cells. Spaces around a cell are not part of it,
 // and a quote opens only at a cell's start, so 5" pipe needs no escape.
@@ -14,17 +18,18 @@ type csvReader struct {
 // next reads the row at data[i:], and returns where the next one starts.
 func (r *csvReader) next(data []byte, i int) int {
 	r.cells, r.unquoted, r.problem = r.cells[:0], r.unquoted[:0], ""
-	separator := r.separator
+	if n := bytes.IndexByte(data[i:], '\n'); n >= 0 && bytes.IndexByte(data[i:i+n], '"') < 0 {
+		r.splitPlain(data[i : i+n])
+		return i + n + 1
+	}
 	for {
 		start := i
-		for i < len(data) && data[i] != separator && data[i] != '\n' && data[i] != '"' {
+		for i < len(data) && data[i] != r.separator && data[i] != '\n' && data[i] != '"' {
 			i++
 		}
-		cell := data[start:i]
+		cell := trim(data[start:i])
 		if i < len(data) && data[i] == '"' {
 			cell, i = r.withQuote(data, start, i)
-		} else if len(cell) > 0 && (cell[0] <= ' ' || cell[len(cell)-1] <= ' ') {
-			cell = trim(cell)
 		}
 		r.cells = append(r.cells, cell)
 		if i == len(data) {
@@ -32,6 +37,31 @@ func (r *csvReader) next(data []byte, i int) int {
 		}
 		if i++; data[i-1] == '\n' {
 			return i
+		}
+	}
+}
+
+// splitPlain cuts a line without quotes, looking for separators eight bytes at a time.
+func (r *csvReader) splitPlain(line []byte) {
+	const ones, lows = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	cells, pattern := r.cells, ones*uint64(r.separator)
+	start, i := 0, 0
+	for ; i+8 <= len(line); i += 8 {
+		w := binary.LittleEndian.Uint64(line[i:i+8]) ^ pattern
+		for found := ^((w&lows + lows) | w | lows); found != 0; found &= found - 1 {
+			end := i + bits.TrailingZeros64(found)>>3
+			cells, start = append(cells, line[start:end]), end+1
+		}
+	}
+	for ; i < len(line); i++ {
+		if line[i] == r.separator {
+			cells, start = append(cells, line[start:i]), i+1
+		}
+	}
+	r.cells = append(cells, line[start:])
+	for i, cell := range r.cells {
+		if len(cell) > 0 && (cell[0] <= ' ' || cell[len(cell)-1] <= ' ') {
+			r.cells[i] = trim(cell)
 		}
 	}
 }

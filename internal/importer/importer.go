@@ -84,6 +84,9 @@ func run(ctx context.Context, file io.Reader, opts api.ImportOptions, zone *time
 	if opts.DryRun {
 		size.chunk = size.survey
 	}
+	if t, ok := j.format.(*table); ok {
+		size.chunk = t.chunkBytes(size.chunk)
+	}
 	c := &committer{job: j, open: open, keys: newKeyMaker(opts.Source)}
 	err = j.load(ctx, in, size.chunk, c)
 	if err == nil {

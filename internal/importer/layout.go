@@ -73,9 +73,6 @@ func newLayout(source string) (*layout, error) {
 	return l, nil
 }
 
-// couldStart spares most text a failed parse.
-func (l *layout) couldStart(c byte) bool { return isDigit(c) || !isDigit(l.variants[0][0]) }
-
 // read reports whether the text has the layout and, if so, its instant or what else is wrong.
 func (l *layout) read(text []byte, c *clock) (nanos int64, problem string, ok bool) {
 	if l.unix {

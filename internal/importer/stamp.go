@@ -98,7 +98,7 @@ func (c *cursor) peek() byte {
 }
 
 func (c *cursor) take(b byte) bool {
-	if c.peek() != b {
+	if c.i == len(c.text) || c.text[c.i] != b {
 		return false
 	}
 	c.i++
@@ -107,10 +107,13 @@ func (c *cursor) take(b byte) bool {
 
 // number reads up to so many digits.
 func (c *cursor) number(most int) (n, digits int) {
-	for ; digits < most && isDigit(c.peek()); digits++ {
-		n = n*10 + int(c.text[c.i]-'0')
-		c.i++
+	for _, b := range c.text[c.i:] {
+		if !isDigit(b) || digits == most {
+			break
+		}
+		n, digits = n*10+int(b-'0'), digits+1
 	}
+	c.i += digits
 	return n, digits
 }
 

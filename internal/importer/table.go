@@ -3,8 +3,6 @@ package importer
 import (
 	"bytes"
 	"fmt"
-	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/daybook/daybook/internal/calendar"
@@ -26,11 +24,12 @@ type table struct {
 }
 
 type dataColumn struct {
-	index    int
-	key      []byte // encoded
-	evidence evidence
-	unsure   example // the first cell like 1,234
-	style    numberStyle
+	index int
+	key   []byte // encoded
+	style numberStyle
+	// noTimes leaves its dates as text.
+	noTimes bool
+	seen    cellSurvey
 }
 
 func (t *table) name() string {
@@ -38,6 +37,16 @@ func (t *table) name() string {
 		return "tsv"
 	}
 	return "csv"
+}
+
+// chunkBytes shrinks the chunks of a table with long column names, which each of its events repeats.
+func (t *table) chunkBytes(usual int) int {
+	const usualNameBytes = 32
+	nameBytes := 0
+	for i := range t.data {
+		nameBytes += len(t.data[i].key)
+	}
+	return max(1, usual/max(1, nameBytes/len(t.names)/usualNameBytes))
 }
 
 // splitter notes in rows where a chunk's rows start, which in the first is after the header.
@@ -119,8 +128,11 @@ func (d *tableDecoder) addRow(at span) (problem string) {
 	for len(cells) > t.width && len(cells[len(cells)-1]) == 0 {
 		cells = cells[:len(cells)-1]
 	}
-	if len(cells) < t.width || len(cells) > len(t.names) {
-		return fmt.Sprintf("the header has %d columns and this row has %d: a cell that holds %q or a line break needs quotes",
+	if len(cells) < t.width {
+		return fmt.Sprintf("the header has %d columns and this row has only %d: it is cut short, or no part of the table", t.width, len(cells))
+	}
+	if len(cells) > len(t.names) {
+		return fmt.Sprintf("the header has %d columns and this row has %d: a cell that holds %q needs quotes",
 			t.width, len(cells), t.separator)
 	}
 	var texts [fieldCount][]byte
@@ -143,7 +155,7 @@ func (d *tableDecoder) addRow(at span) (problem string) {
 		problem = d.readTime(&f, t.names[column], timeText, at)
 	}
 	if d.survey != nil {
-		d.surveyNumbers(cells, at)
+		d.surveyCells(cells, at)
 		d.c.spans = append(d.c.spans, at)
 		return ""
 	}
@@ -212,7 +224,7 @@ func (d *tableDecoder) appendCell(column *dataColumn, cell []byte) (problem stri
 		d.data = doc.AppendBool(d.data, truth)
 		return ""
 	}
-	if len(cell) >= len("1/1/26") {
+	if len(cell) >= len("1/1/26") && !column.noTimes && d.clock.couldStart(first) {
 		if nanos, ok := d.clock.readLike(cell); ok {
 			d.data = appendTime(d.data, nanos)
 			return ""
@@ -239,71 +251,4 @@ func appendTime(dst []byte, nanos int64) []byte {
 
 func (t *table) twoNumbers(column *dataColumn, cell string) string {
 	return fmt.Sprintf("the comma of %q in %s may be a decimal mark or set off thousands: %s", cell, t.names[column.index], decimalAdvice)
-}
-
-func (d *tableDecoder) surveyNumbers(cells [][]byte, at span) {
-	for i := range d.t.data {
-		column := &d.t.data[i]
-		if d.opts.Decimal != "" || column.index >= len(cells) {
-			return
-		}
-		if cell := cells[column.index]; bytes.ContainsAny(cell, ".,") && !d.isNull(cell) {
-			seen := evidenceOf(cell)
-			if column.evidence |= seen; seen == unsureComma && column.unsure.line == 0 {
-				column.unsure = example{string(cell), d.c.lineAt(at.start)}
-			}
-		}
-	}
-}
-
-// sharedMark is the decimal mark that the columns agree on, or 0. Where commas
-// part the cells, one column's commas say nothing about another's.
-func (t *table) sharedMark() byte {
-	var all evidence
-	for i := range t.data {
-		if e := t.data[i].evidence; !e.mixed() && t.separator != ',' {
-			all |= e
-		}
-	}
-	return all.mark()
-}
-
-func (t *table) undecided(*survey) bool {
-	open := unsureComma
-	if t.separator != ',' {
-		open |= unsurePoint
-	}
-	// Points in other columns are weak evidence: they may be in versions or codes.
-	return t.sharedMark() != ',' && slices.ContainsFunc(t.data, func(c dataColumn) bool {
-		return c.evidence&open != 0 && c.evidence.mark() == 0 && !c.evidence.mixed()
-	})
-}
-
-func (t *table) decide(j *job) error {
-	shared := t.sharedMark()
-	var withCommas []string
-	for i := range t.data {
-		c := &t.data[i]
-		switch own := c.evidence.mark(); {
-		case j.opts.Decimal != "":
-			c.style = numberStyle{mark: j.opts.Decimal[0], proven: true}
-		case c.evidence.mixed():
-			if c.style.plainOnly = true; c.evidence&commaList == 0 {
-				j.warnf("%s has both decimal points and decimal commas, and the cells with commas are kept as text: %s", t.names[c.index], decimalAdvice)
-			}
-		case own != 0:
-			c.style = numberStyle{mark: own, proven: true}
-		case shared == ',':
-			c.style.mark = shared
-		case c.unsure.line > 0 && t.separator != ',':
-			return faultf(c.unsure.line, "%s", t.twoNumbers(c, c.unsure.text))
-		}
-		if c.style.mark == ',' && c.evidence&^surePoint != 0 {
-			withCommas = append(withCommas, t.names[c.index])
-		}
-	}
-	if len(withCommas) > 0 {
-		j.warnf("numbers were read with a decimal comma in %s", strings.Join(withCommas, ", "))
-	}
-	return nil
 }

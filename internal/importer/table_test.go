@@ -46,7 +46,7 @@ func TestTables(t *testing.T) {
 	const semi, semiStart = "case;type;at;", "a;x;2026-03-01 10:00;"
 	check(t, []sample{
 		{name: "cells", file: head + "a,b,c,d,e,f,g,h,i\n" + start + "-1.50,007,12e45,TRUE,,NA,1234567890123456789,2026-01-02 03:04,1990-01-01\n",
-			want: event + `{"a":-1.5,"b":"007","c":"12e45","d":true,"f":"NA","g":"1234567890123456789","h":"2026-01-02T03:04:00Z","i":"1990-01-01"}`},
+			want: event + `{"a":-1.5,"b":"007","c":"12e45","d":true,"f":"NA","g":"1234567890123456789","h":"2026-01-02T03:04:00Z","i":"1990-01-01T00:00:00Z"}`},
 		{name: "null", file: head + "n\nNA,NA,2026-03-01,NA\n", opts: api.ImportOptions{Null: []string{"NA"}}, want: "NA NA 2026-03-01T00:00:00Z"},
 		{name: "repeated names", file: head + "id,id,id_2,\n" + start + "1,2,3,4\n", want: event + `{"id":1,"id_3":2,"id_2":3,"column_7":4}`},
 		{name: "first present wins", file: "subject,case,event,activity,time,at,resource\ns,c,e,a,t,2026-03-01,r\n",
@@ -76,6 +76,9 @@ func TestTables(t *testing.T) {
 
 		{name: "day first", file: head + "due\na,x,1/2/2026 9:05,3/4/2026\nb,x,13/2/2026 9:05,\n",
 			want: "a x 2026-02-01T09:05:00Z {\"due\":\"2026-04-03T00:00:00Z\"}\nb x 2026-02-13T09:05:00Z"},
+		{name: "another order in data", file: head + "due\na,x,13/2/2026,3/4/2026\nb,x,13/2/2026,3/14/2026\n", warning: "due has its day and month in another order",
+			want: "a x 2026-02-13T00:00:00Z {\"due\":\"3/4/2026\"}\nb x 2026-02-13T00:00:00Z {\"due\":\"3/14/2026\"}"},
+		{name: "units", file: head + "n\n" + start + "$5.50\n", want: event + `{"n":"$5.50"}`, warning: "n has numbers with a unit"},
 		{name: "month first", file: "case,type,at\na,x,01/02/26\nb,x,2/13/26\n", want: "a x 2026-01-02T00:00:00Z\nb x 2026-02-13T00:00:00Z"},
 		{name: "open order", file: "case,type,at\na,x,01/01/2026 10:00\na,x,01/02/2026 10:00 PM\n",
 			err: `line 3: "01/02/2026 10:00 PM", like the rest of its column, may be day-first or month-first: say which with --time-format '%d/%m/%Y %I:%M %p' or`},

@@ -211,7 +211,7 @@ func (d *xesDecoder) attribute(dst []member, prefix string, depth int) []member 
 		return dst
 	case name == nil:
 		d.problem = fmt.Sprintf("a <%s> has no key", element)
-	case (!d.allValid || d.c.openTrace != nil) && !(utf8.Valid(name) && utf8.Valid(text)):
+	case (!d.allValid || d.c.openTrace != nil) && (!utf8.Valid(name) || !utf8.Valid(text)):
 		d.problem = notUTF8
 	}
 	if prefix != "" {

@@ -193,3 +193,24 @@ func BenchmarkAddJSON(b *testing.B) {
 		batch.AddJSON(lines[i])
 	}
 }
+
+// Compact members take a path of their own, which must agree with the general one.
+func FuzzAddJSON(f *testing.F) {
+	for _, name := range []string{"id", "subject", "type", "at", "actor", "key", "if"} {
+		f.Add([]byte(`{"` + name + `":"2026-03-01", "type": "x","key":"k","data":{"a":1.5}}`))
+	}
+	f.Fuzz(func(t *testing.T, object []byte) {
+		var compact, spread Batch
+		compact.AddJSON(object)
+		var indented bytes.Buffer
+		if json.Indent(&indented, object, "", "  ") != nil {
+			if compact.Items[0].Malformed() == "" {
+				t.Fatal("invalid JSON passed")
+			}
+			return
+		}
+		if spread.AddJSON(indented.Bytes()); !bytes.Equal(compact.Rows, spread.Rows) {
+			t.Fatalf("got %q, and %q when indented", compact.Rows, spread.Rows)
+		}
+	})
+}

@@ -116,6 +116,9 @@ func (p *Parser) parseFirst(json []byte, zone *time.Location) (problem string) {
 	}
 	var seen field
 	for more := s.Peek() != '}'; more; more = s.Take(',') {
+		if problem = p.readPlainTexts(&seen, zone); problem != "" {
+			return problem
+		}
 		name := s.Text()
 		if !s.Take(':') {
 			s.Expected("':'")
@@ -144,6 +147,55 @@ func (p *Parser) parseFirst(json []byte, zone *time.Location) (problem string) {
 		s.Expected("',' or '}'")
 	}
 	return p.syntaxProblem()
+}
+
+// readPlainTexts reads the usual members while they are written in the usual
+// way: "name":"plain text", with a space after the colon and the comma or none.
+// It stops before any other, and before the last.
+func (p *Parser) readPlainTexts(seen *field, zone *time.Location) (problem string) {
+	json, i := p.scanner.Rest(), 0
+	for len(json)-i >= 16 && problem == "" {
+		which, length := usualName((*[16]byte)(json[i:]))
+		if which&^*seen == 0 {
+			break
+		}
+		start := i + length + 1
+		if json[start-1] != '"' {
+			if start++; string(json[start-2:start]) != ` "` {
+				break
+			}
+		}
+		end := doc.PlainEnd(json, start)
+		if end+2 >= len(json) || string(json[end:end+2]) != `",` {
+			break
+		}
+		problem = p.setText(which, json[start:end], zone)
+		*seen |= which
+		for i = end + 2; i < len(json) && json[i] == ' '; {
+			i++
+		}
+	}
+	p.scanner.Skip(i)
+	return problem
+}
+
+// usualName uses branches, not a table, so that the processor can run ahead of the loads.
+func usualName(head *[16]byte) (which field, length int) {
+	switch {
+	case string(head[:10]) == `"subject":`:
+		return subjectField, 10
+	case string(head[:7]) == `"type":`:
+		return typeField, 7
+	case string(head[:5]) == `"at":`:
+		return atField, 5
+	case string(head[:8]) == `"actor":`:
+		return actorField, 8
+	case string(head[:6]) == `"key":`:
+		return keyField, 6
+	case string(head[:5]) == `"id":`:
+		return idField, 5
+	}
+	return 0, 0
 }
 
 func (p *Parser) setText(which field, text []byte, zone *time.Location) (problem string) {

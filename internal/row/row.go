@@ -25,6 +25,7 @@ const (
 	NoAt                        // at was left out, and is the id's instant
 	HasData                     // data was given, even if empty
 	Lasting                     // an import made the key, so the horizon never forgets it
+	Imported                    // an import brought the event, so its stage changes are not announced
 )
 
 // A Row is an encoded event: id (8), at (8), flags (1), then subject, type,
@@ -78,6 +79,9 @@ func (r Row) At() int64 { return int64(binary.LittleEndian.Uint64(r[8:])) }
 
 // Flags returns the row's flags.
 func (r Row) Flags() Flags { return Flags(r[16]) }
+
+// AddFlags sets flags in place.
+func (r Row) AddFlags(flags Flags) { r[16] |= byte(flags) }
 
 // Subject returns the row's own bytes for the subject.
 func (r Row) Subject() []byte {
