@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/daybook/daybook/api"
@@ -15,9 +16,10 @@ import (
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
+	"github.com/daybook/daybook/internal/wal"
 )
 
-// Verify reads the manifest, the log and every block from the disk again. It
+// Verify reads the store file, the manifest, the log and every block from the disk again. It
 // replaces the sidecars that differ from what their blocks give.
 func (b *Book) Verify(ctx context.Context) (api.Verification, error) {
 	b.merging.Lock()
@@ -36,8 +38,13 @@ func (b *Book) Verify(ctx context.Context) (api.Verification, error) {
 		}
 		return cmp.Or(err, ctx.Err())
 	}
-	if err := report(b.verifyLog()); err != nil {
-		return v, err
+	for _, err := range []error{b.verifyStoreFile(), b.verifyLog()} {
+		if errors.Is(err, fs.ErrNotExist) {
+			err = api.Errorf(api.ErrDamaged, "%w", err)
+		}
+		if err := report(logError(err)); err != nil {
+			return v, err
+		}
 	}
 	var sheet ledger.Sheet
 	for _, p := range s.Blocks.Parts {
@@ -53,6 +60,11 @@ func (b *Book) Verify(ctx context.Context) (api.Verification, error) {
 	return v, nil
 }
 
+func (b *Book) verifyStoreFile() error {
+	_, err := readEnvelope[identity](b.opts.FS, filepath.Join(b.dir, "..", "..", storeFile))
+	return err
+}
+
 // verifyLog follows the hash chain from the manifest on the disk to the last acknowledged record.
 func (b *Book) verifyLog() error {
 	b.committing.Lock()
@@ -66,16 +78,16 @@ func (b *Book) verifyLog() error {
 	}
 	reached := m.Log == b.mark
 	for record, err := range b.log.Read(m.Log) {
-		if errors.Is(err, fs.ErrNotExist) {
-			return api.Errorf(api.ErrDamaged, "%w", err) // nothing can have trimmed it
-		}
 		if err != nil {
-			return logError(err)
+			return err
 		}
 		reached = reached || record.Mark == b.mark
 	}
 	if !reached {
 		return api.Errorf(api.ErrDamaged, "the log of %s ends before record %d", b.dir, b.mark.Seq)
+	}
+	if log, ok := b.log.(wal.Checker); ok {
+		return log.Check()
 	}
 	return nil
 }

@@ -50,6 +50,14 @@ func readState(fsys vfs.FS, name string) (state, error) {
 	}, nil
 }
 
+// Check implements [Checker].
+func (l *local) Check() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, err := readState(l.fs, l.path(stateName))
+	return err
+}
+
 // recordEnd moves the synced mark to the end. The file is less than a sector,
 // so a write in place is atomic, and much cheaper than a rename.
 func (l *local) recordEnd() error {

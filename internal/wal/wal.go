@@ -71,6 +71,9 @@ type Log interface {
 	Close() error
 }
 
+// A Checker is a Log that keeps more than its records, and can read that again.
+type Checker interface{ Check() error }
+
 func damaged(name string, offset int, format string, args ...any) error {
 	return fmt.Errorf("%w: %s at offset %d: %s; restore the book from a backup",
 		ErrDamaged, name, offset, fmt.Sprintf(format, args...))
