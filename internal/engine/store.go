@@ -41,6 +41,8 @@ type Store struct {
 
 	mu    sync.Mutex
 	books map[string]*Book // nil once closed
+	// system is made when first needed.
+	system *Store
 	// unsynced tells that the last sync of the books' names failed.
 	unsynced bool
 }
@@ -201,6 +203,8 @@ func (s *Store) Close() error {
 	for _, name := range slices.Sorted(maps.Keys(s.books)) {
 		err = errors.Join(err, s.books[name].close(api.ErrClosed))
 	}
-	s.books = nil
+	if s.books = nil; s.system != nil {
+		err = errors.Join(err, s.system.Close())
+	}
 	return errors.Join(err, s.lock.Close())
 }

@@ -1,0 +1,43 @@
+package server
+
+import (
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/wire"
+)
+
+// Append stores what fill puts into an empty batch, as the caller's actor if it is
+// bound to one. Every route that writes events does it through here.
+func (c *Call) Append(book *local.Book, mode engine.Mode, fill func(*row.Batch) error) ([]api.Result, error) {
+	if err := c.Allow(api.Write, book.Engine.Name()); err != nil {
+		return nil, err
+	}
+	return c.server.tally(book.AppendBatch(c.ctx, mode, func(batch *row.Batch) error {
+		if err := fill(batch); err != nil {
+			return err
+		}
+		return c.bindActor(batch, true)
+	}))
+}
+
+// bindActor gives the token's actor to the events that have none. An event that
+// names another fails the call or, unless strict, is only marked as malformed.
+func (c *Call) bindActor(batch *row.Batch, strict bool) (err error) {
+	if c.Grant.Actor == "" {
+		return nil
+	}
+	actor := []byte(c.Grant.Actor)
+	batch.Rewrite(func(_ int, f *row.Fields) (problem string) {
+		if len(f.Actor) > 0 && string(f.Actor) != c.Grant.Actor {
+			problem = "actor must be left out or be " + c.Grant.Actor + ", to which the token is bound"
+			if strict {
+				err = api.Errorf(wire.ErrForbidden, "%s", problem)
+			}
+		}
+		f.Actor = actor
+		return problem
+	})
+	return err
+}

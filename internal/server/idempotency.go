@@ -1,0 +1,3 @@
+package server
+
+type keyLocks struct{}

@@ -1,0 +1,129 @@
+package wire
+
+import (
+	"iter"
+	"maps"
+	"net/url"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/daybook/daybook/api"
+)
+
+// Parameters are structs whose fields have a query tag and are a string, a bool,
+// an int or a []string. Embedded structs add their fields.
+
+// A Param is one query parameter.
+type Param struct {
+	Name string
+	reflect.StructField
+}
+
+var paramsOf sync.Map // reflect.Type to []Param
+
+// Params lists the parameters of a struct type.
+func Params(t reflect.Type) []Param {
+	if known, ok := paramsOf.Load(t); ok {
+		return known.([]Param)
+	}
+	var params []Param
+	for _, field := range reflect.VisibleFields(t) {
+		if name := field.Tag.Get("query"); name != "" {
+			params = append(params, Param{name, field})
+		}
+	}
+	paramsOf.Store(t, params)
+	return params
+}
+
+func fieldsOf[P any](params *P) iter.Seq2[string, reflect.Value] {
+	return func(yield func(string, reflect.Value) bool) {
+		all := reflect.ValueOf(params).Elem()
+		for _, param := range Params(all.Type()) {
+			if !yield(param.Name, all.FieldByIndex(param.Index)) {
+				return
+			}
+		}
+	}
+}
+
+// EncodeQuery returns "?" and the parameters that are not zero, or "".
+func EncodeQuery[P any](params P) string {
+	values := url.Values{}
+	for name, field := range fieldsOf(&params) {
+		switch {
+		case field.IsZero():
+		case field.Kind() == reflect.String:
+			values.Set(name, field.String())
+		case field.Kind() == reflect.Bool:
+			values.Set(name, "true")
+		case field.Kind() == reflect.Int:
+			values.Set(name, strconv.FormatInt(field.Int(), 10))
+		default:
+			values[name] = field.Interface().([]string)
+		}
+	}
+	if len(values) == 0 {
+		return ""
+	}
+	return "?" + values.Encode()
+}
+
+// DecodeQuery reads parameters, which may be spelt with - as flags are. One that
+// is unknown, repeated or empty is refused, since ignoring it would widen the answer.
+func DecodeQuery[P any](query string, params *P) error {
+	given, err := url.ParseQuery(query)
+	if err != nil {
+		return api.Errorf(api.ErrInvalid, "the query string is not well formed (%w): percent-encode its values", err)
+	}
+	values := make(url.Values, len(given))
+	for name, texts := range given {
+		name = strings.ReplaceAll(name, "-", "_")
+		values[name] = append(values[name], texts...)
+	}
+	for name, field := range fieldsOf(params) {
+		if texts, ok := values[name]; ok {
+			delete(values, name)
+			if problem := setParam(field, texts); problem != "" {
+				return api.Errorf(api.ErrInvalid, "the parameter %s %s", name, problem)
+			}
+		}
+	}
+	if len(values) == 0 {
+		return nil
+	}
+	var known []string
+	for name := range fieldsOf(params) {
+		known = append(known, name)
+	}
+	return api.Errorf(api.ErrInvalid, "there is no parameter %.80q here; there are: [%s]", slices.Sorted(maps.Keys(values))[0], strings.Join(known, ", "))
+}
+
+func setParam(field reflect.Value, texts []string) (problem string) {
+	switch text := texts[0]; {
+	case field.Kind() == reflect.Slice:
+		field.Set(reflect.ValueOf(texts))
+	case len(texts) > 1:
+		return "is given twice"
+	case field.Kind() == reflect.Bool:
+		on, err := strconv.ParseBool(text)
+		if err != nil && text != "" {
+			return "must be true or false"
+		}
+		field.SetBool(on || text == "")
+	case text == "":
+		return "needs a value"
+	case field.Kind() == reflect.Int:
+		n, err := strconv.Atoi(text)
+		if err != nil {
+			return "must be a whole number"
+		}
+		field.SetInt(int64(n))
+	default:
+		field.SetString(text)
+	}
+	return ""
+}
