@@ -82,7 +82,8 @@ func (s *Store) load(create bool) error {
 	fsys := s.opts.FS
 	self, err := readEnvelope[identity](fsys, s.path(storeFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		names, listErr := s.list()
+		// Any name counts, or a stranger's books/x.tmp would be tidied away.
+		names, listErr := fsys.List(s.path(booksDir))
 		if listErr != nil && !errors.Is(listErr, fs.ErrNotExist) {
 			return listErr
 		}
