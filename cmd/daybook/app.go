@@ -55,6 +55,10 @@ func (a *app) execute(ctx context.Context, args []string) (*cobra.Command, error
 	root.SetIn(a.in)
 	root.SetOut(a.out.Raw())
 	root.SetErr(a.notes.Raw())
+	root.InitDefaultCompletionCmd(args...) // after SetOut, whose writer it keeps
+	if completion, _, err := root.Find([]string{"completion"}); err == nil && completion != root {
+		completion.Args, completion.RunE = cobra.ArbitraryArgs, helpOrRefuse
+	}
 	return root.ExecuteContextC(ctx)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/daybook/daybook/horizon"
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/calendar"
+	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/render"
 )
 
@@ -26,7 +27,8 @@ A book's name has lower-case letters, digits, - and _.` + retryWindowHelp,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			settings, err := flags.settings()
-			if err != nil {
+			// The name is checked here too, so that a bad one makes no store.
+			if err := cmp.Or(err, engine.CheckName(args[0])); err != nil {
 				return err
 			}
 			return a.withStore(cmd.Context(), creating, func(store api.Store) error {

@@ -47,7 +47,10 @@ of your own named demo is left alone.`,
 			}
 			defer func() { _ = os.RemoveAll(dir) }()
 			t := tour{app: a}
-			return t.run(ctx, dir)
+			if err = t.run(ctx, dir); err != nil && ctx.Err() != nil {
+				return errors.New("interrupted")
+			}
+			return err
 		},
 	}
 }

@@ -28,7 +28,9 @@ func (a *app) dropCommand() *cobra.Command {
 					return err
 				}
 			}
-			err := a.withStore(cmd.Context(), writing, func(store api.Store) error { return store.Drop(cmd.Context(), name) })
+			err := a.withStore(cmd.Context(), writing, func(store api.Store) error {
+				return a.withBookAdvice(cmd.Context(), store, name, store.Drop(cmd.Context(), name))
+			})
 			if err != nil {
 				return err
 			}

@@ -27,16 +27,17 @@ func (a *app) getCommand() *cobra.Command {
 				if a.json {
 					return a.eventJSONPrinter()(event)
 				}
-				books, err := store.Books(cmd.Context())
+				// Each time names its zone, so UTC will do if another book spoils the list.
+				books, _ := store.Books(cmd.Context())
 				for _, book := range books {
 					if book.Brand == wanted.Brand.String() {
-						a.out.Zone, err = calendar.LoadZone(book.Zone)
+						if a.out.Zone, err = calendar.LoadZone(book.Zone); err != nil {
+							return err
+						}
 					}
 				}
-				if err == nil {
-					a.out.Event(event)
-				}
-				return err
+				a.out.Event(event)
+				return nil
 			})
 		},
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/calendar"
+	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/render"
 )
 
@@ -72,6 +73,9 @@ type fileSummary struct {
 func (j *importJob) run(ctx context.Context, paths []string) (err error) {
 	if _, err := calendar.LoadZone(j.options.Zone); err != nil {
 		return usagef("--tz: %w", err)
+	}
+	if err := engine.CheckName(j.book); err != nil {
+		return err
 	}
 	if os.Getenv("GOGC") == "" {
 		// An import's heap holds few pointers, so collecting is cheaper than growing.

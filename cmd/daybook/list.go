@@ -164,19 +164,15 @@ func (a *app) printRows(rows iter.Seq2[api.Row, error], page *pager) error {
 	}
 	table := a.out.Table()
 	defer func() { table.End() }()
-	var cells []render.Span
+	var columns render.Columns
 	return each(rows, func(row api.Row) error {
 		if !page.admit() {
 			return nil
 		}
 		if table.Rows == 0 {
-			table = a.out.Table(row.Columns...)
+			table, columns = a.out.Table(row.Columns...), a.out.Columns(row.Columns)
 		}
-		cells = cells[:0]
-		for _, raw := range row.Values {
-			cells = append(cells, a.out.Value(raw))
-		}
-		return table.Row(cells...)
+		return table.Row(columns.Cells(row.Values)...)
 	})
 }
 

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/daybook/daybook"
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/render"
+	"github.com/daybook/daybook/internal/spelling"
 )
 
 // An access says what a command does to the store.
@@ -89,13 +91,36 @@ func (a *app) withBooks(ctx context.Context, mode access, args []string, use fun
 
 func (a *app) openBook(ctx context.Context, store api.Store, name string) (book openBook, err error) {
 	if book.Book, err = store.Book(ctx, name); err != nil {
-		return book, err
+		return book, a.withBookAdvice(ctx, store, name, err)
 	}
 	if book.info, err = book.Info(ctx); err != nil {
 		return book, err
 	}
 	a.out.Zone, err = calendar.LoadZone(book.info.Zone)
 	return book, err
+}
+
+// withBookAdvice adds what to try next to the error for a book that is not there.
+func (a *app) withBookAdvice(ctx context.Context, store api.Store, name string, err error) error {
+	if !errors.Is(err, api.ErrNotFound) && !errors.Is(err, api.ErrInvalid) {
+		return err
+	}
+	books, _ := store.Books(ctx) // without them, the advice is to make it
+	var names []string
+	for _, book := range books {
+		names = append(names, book.Name)
+	}
+	if near := spelling.Nearest(name, slices.Values(names)); len(near) > 0 {
+		return fmt.Errorf("%w; did you mean %s?", err, strings.Join(near, " or "))
+	}
+	if errors.Is(err, api.ErrInvalid) {
+		return err
+	}
+	advice := "To make it: " + a.commandLine("create", name)
+	if len(names) > 0 && len(names) <= 10 {
+		advice = "The store has " + strings.Join(names, ", ") + ". " + advice
+	}
+	return fmt.Errorf("%w\n%s", err, advice)
 }
 
 // warnAbout prints the book's warnings about the names in a process and in expressions.

@@ -124,7 +124,7 @@ func (s *Screen) chartRow(label string, shares []float64, level, levels, stretch
 
 func axisLabel(amount float64) string {
 	if size := math.Abs(amount); size >= 1 && size < 1e9 {
-		return humanize.CommafWithDigits(amount, 2)
+		return humanize.Commaf(math.Round(amount*100) / 100)
 	}
 	return strconv.FormatFloat(amount, 'g', 4, 64)
 }

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/calendar"
@@ -22,17 +20,9 @@ func (s *Screen) Stats(stats api.Table, keys, rows int) error {
 	if isSeries {
 		headings = append(headings, "")
 	}
-	table := s.Table(headings...)
+	table, columns := s.Table(headings...), s.Columns(stats.Columns)
 	for _, values := range stats.Rows[:rows] {
-		cells := make([]Span, 0, len(headings))
-		for i, raw := range values {
-			unit, isBucket := bucketUnit(stats.Columns[i])
-			if t, ok := instant(raw); ok && isBucket {
-				cells = append(cells, s.timeAs(t, bucketLayout(unit)))
-			} else {
-				cells = append(cells, s.Value(raw))
-			}
-		}
+		cells := columns.Cells(values)
 		if isSeries {
 			amount, _ := drawable(values[series.amount])
 			cells = append(cells, Accent.Text(bar(series.share(amount), rowBarWidth)))
@@ -85,21 +75,4 @@ func drawable(raw json.RawMessage) (float64, bool) {
 		return 0, false
 	}
 	return amount, true
-}
-
-func bucketUnit(column string) (calendar.Unit, bool) {
-	name, _, isCall := strings.Cut(column, "(")
-	unit, ok := calendar.ParseUnit(strings.ToLower(strings.TrimSpace(name)))
-	return unit, ok && isCall
-}
-
-func bucketLayout(unit calendar.Unit) string {
-	switch unit {
-	case calendar.Month:
-		return "2006-01"
-	case calendar.Day, calendar.Week:
-		return time.DateOnly
-	default:
-		return "2006-01-02 15:04"
-	}
 }

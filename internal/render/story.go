@@ -23,7 +23,7 @@ func (f Flags) Among(stages []string) []string {
 func (s *Screen) Story(story api.Story, flags Flags) {
 	s.Print(Bold.Text(story.Subject.Subject))
 	if len(story.Current) > 0 {
-		s.Print(Plain.Text(" is in "), Accent.Text(strings.Join(story.Current, " and ")))
+		s.Print(Plain.Text(" is in stage "), Accent.Text(strings.Join(story.Current, " and ")))
 	} else {
 		s.Print(Plain.Text(" is in no stage"))
 	}
@@ -98,10 +98,16 @@ func (s *Screen) next(next api.Next, now time.Time) {
 		s.Line(Accent.Text("  "+next.Stage), Plain.Text(" needs"))
 	}
 	for _, missing := range next.Missing {
-		s.Line(Plain.Text("    "+missing.Guard), Dim.Text("  "+missing.Reason))
+		why := Dim.Text(missing.Reason)
 		if !missing.Due.IsZero() {
-			s.Line(Caution.Format("      due %s, in %s", s.moment(missing.Due), roughly(missing.Due.Sub(now))))
+			why = Caution.Format("due %s, in %s", s.moment(missing.Due), roughly(missing.Due.Sub(now)))
 		}
+		s.Print(Plain.Text("    " + missing.Guard))
+		if 6+width(missing.Guard)+width(why.text) > s.columns() {
+			s.Line()
+			s.pad(4)
+		}
+		s.Line(Plain.Text("  "), why)
 	}
 	if next.Hint != "" {
 		s.Line(Dim.Text("    hint: "), Plain.Text(strings.TrimSpace(next.Hint)))

@@ -13,7 +13,7 @@ const (
 	// narrowest is the width below which a column is not squeezed.
 	narrowest = 10
 	// widestPadded keeps one long cell from padding every other row of a file.
-	widestPadded = 60
+	widestPadded = 120
 )
 
 // A Table aligns rows under headings, in bounded memory. On a terminal it

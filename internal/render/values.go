@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -43,8 +44,10 @@ func (s *Screen) Value(raw json.RawMessage) Span {
 	case '0':
 		return Plain.Number(string(raw))
 	case '"':
-		if t, ok := instant(raw); ok {
-			return s.timeAs(t, time.DateTime+".999999999")
+		if bytes.HasSuffix(raw, []byte(`Z"`)) {
+			if t, ok := instant(raw); ok {
+				return s.timeAs(t, time.DateTime+".999999999")
+			}
 		}
 		if text, err := jsontext.AppendUnquote(nil, raw); err == nil && len(text) > 0 {
 			return Plain.Text(string(text))
@@ -54,7 +57,7 @@ func (s *Screen) Value(raw json.RawMessage) Span {
 }
 
 func instant(raw json.RawMessage) (t time.Time, ok bool) {
-	if len(raw) < len(`"2006-01-02T15:04:05Z"`) || raw[len(raw)-2] != 'Z' {
+	if len(raw) < len(`"2006-01-02T15:04:05Z"`) { // which rules out null
 		return t, false
 	}
 	err := t.UnmarshalJSON(raw)

@@ -59,7 +59,9 @@ func (s *Screen) Preview(file string, summary api.ImportSummary) {
 func (s *Screen) columnsUsed(summary api.ImportSummary) {
 	var used []string
 	for _, field := range []string{"subject", "type", "at", "actor", "key"} {
-		if column, ok := summary.Columns[field]; ok {
+		if column, ok := summary.Columns[field]; column == field {
+			used = append(used, field)
+		} else if ok {
 			used = append(used, field+" ← "+column)
 		}
 	}
