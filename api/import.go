@@ -28,7 +28,8 @@ type ImportOptions struct {
 	// Progress is called now and then with the number of rows judged so far.
 	Progress func(rows int64)
 	// Decoders read JSON formats of other systems. The first that recognizes a
-	// file's first row reads all of its rows.
+	// file's first row reads all of its rows, unless Subject, Type, At, Actor,
+	// Key, Omit or TimeFormat is set.
 	Decoders []RowDecoder
 }
 

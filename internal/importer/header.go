@@ -30,6 +30,9 @@ func (j *job) detectTable(head []byte) (format, error) {
 	separators, start := []byte(",;\t|"), 0
 	first, _, _ := bytes.Cut(head, newline)
 	if hint := bytes.Trim(first, "\"\r"); len(hint) >= 5 && bytes.EqualFold(hint[:4], []byte("sep=")) {
+		if hint[4] == '"' || hint[4] >= utf8.RuneSelf {
+			return nil, faultf(1, "%.10q names a separator that is not supported: use a comma, a semicolon or a tab", hint)
+		}
 		separators, start = []byte{hint[4]}, min(len(first)+1, len(head))
 	}
 	var best *header

@@ -34,6 +34,9 @@ func TestRealLogs(t *testing.T) {
 		{"stripe_sync_engine.jsonl", api.ImportOptions{Subject: "id", At: "created"}, 17, 71},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			if testing.Short() && c.events > 100_000 {
+				t.Skip("a large log")
+			}
 			t.Parallel()
 			file, err := os.ReadFile(testenv.Shared(t, "logs/"+c.name))
 			if err != nil {

@@ -75,6 +75,7 @@ func TestDecoders(t *testing.T) {
 	opts := api.ImportOptions{Decoders: []api.RowDecoder{pairs{}}}
 	check(t, []sample{
 		{name: "recognized", file: `{"pair":1}` + "\n{}", opts: opts, want: "left k\nright", err: "line 2: not a pair"},
+		{name: "flags win", file: `{"pair":"x"}`, opts: api.ImportOptions{Decoders: opts.Decoders, Type: "pair", Subject: "-", At: "-"}, want: "x"},
 		{name: "passed over", file: `{"type":"x"}`, opts: opts, want: "x"},
 	})
 }

@@ -64,6 +64,7 @@ func TestTables(t *testing.T) {
 		{name: "empty time", file: head + "n\na,x,,1\n", err: "line 2: at is missing"},
 		{name: "open quote", file: head + "n\n" + start + "\"1\n" + start + "2\n", err: "line 2: a quote opens"},
 		{name: "latin-1", file: head + "n\n" + start + "caf\xe9\n", err: "line 2: the text is not valid UTF-8"},
+		{name: "wide separator", file: "sep=§\ncase§type§at\n", err: "separator that is not supported"},
 		{name: "spreadsheet", file: "PK\x03\x04....", err: "save it as CSV"},
 		{name: "cut gzip", file: gzipped(head + "n\n")[:15], err: "cut short"},
 
