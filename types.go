@@ -52,6 +52,23 @@ type (
 	Missing        = api.Missing
 )
 
+// Following a book.
+type (
+	WatchQuery   = api.WatchQuery
+	Update       = api.Update
+	StageChange  = api.StageChange
+	Direction    = api.Direction
+	HookSettings = api.HookSettings
+	Hook         = api.Hook
+)
+
+// The directions of a stage change, and the cursor before a whole stream.
+const (
+	Entered   = api.Entered
+	Left      = api.Left
+	FromStart = api.FromStart
+)
+
 // The ledger.
 type (
 	Move    = api.Move

@@ -31,6 +31,15 @@ type Store interface {
 	// Importing the same file again adds nothing. With an error, the summary
 	// counts what was stored before it.
 	Import(ctx context.Context, book string, file io.Reader, options ImportOptions) (ImportSummary, error)
+
+	// AddHook has a server post one of a book's streams to a URL: in order, at
+	// least once, and signed as Standard Webhooks. Only its result has the secret.
+	AddHook(ctx context.Context, settings HookSettings) (Hook, error)
+	// Hooks lists the hooks, the oldest first.
+	Hooks(ctx context.Context) ([]Hook, error)
+	// RemoveHook ends a hook's deliveries, or fails with [ErrNotFound].
+	RemoveHook(ctx context.Context, id string) error
+
 	// Close waits for calls in progress and releases the store.
 	Close() error
 }
@@ -91,6 +100,11 @@ type Book interface {
 	Balances(ctx context.Context, prefix string, clocks Clocks) ([]Balance, error)
 	// Statement lists one account's moves in id order.
 	Statement(ctx context.Context, account string) iter.Seq2[Entry, error]
+
+	// Watch streams events in order of arrival, or stage changes, until ctx ends.
+	// Resuming after an update's cursor misses nothing and repeats nothing. A slow
+	// loop holds up no writer.
+	Watch(ctx context.Context, query WatchQuery) iter.Seq2[Update, error]
 
 	// Compact seals recent events into a block and merges small blocks.
 	Compact(ctx context.Context) error

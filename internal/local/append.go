@@ -21,15 +21,7 @@ func (b *Book) AppendEach(ctx context.Context, events ...api.Event) ([]api.Resul
 }
 
 func (b *Book) appendEvents(ctx context.Context, mode engine.Mode, events []api.Event) ([]api.Result, error) {
-	return b.AppendBatch(ctx, mode, func(batch *row.Batch) error {
-		for i := range events {
-			batch.AddEvent(&events[i])
-			if err := row.CheckCall(len(events), len(batch.Rows)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return b.AppendBatch(ctx, mode, func(batch *row.Batch) error { return batch.AddEvents(events) })
 }
 
 func (b *Book) AppendJSON(ctx context.Context, events []byte, options api.AppendOptions) ([]api.Result, error) {

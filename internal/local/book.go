@@ -9,6 +9,7 @@ import (
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/accounts"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/notify"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/query"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -17,8 +18,9 @@ import (
 
 // A Book implements api.Book, where its methods are described.
 type Book struct {
-	Engine *engine.Book
-	Stages *stages.Index
+	Engine   *engine.Book
+	Stages   *stages.Index
+	Recorder *notify.Recorder
 }
 
 // Read runs a read on a snapshot, giving it the wall clock in Unix nanoseconds.

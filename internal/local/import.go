@@ -16,6 +16,13 @@ import (
 
 // Import implements api.Store.
 func (s *Store) Import(ctx context.Context, book string, file io.Reader, options api.ImportOptions) (api.ImportSummary, error) {
+	return s.ImportChecked(ctx, book, file, options, nil)
+}
+
+// ImportChecked is Import with a function that sees each batch before it is
+// judged. It may change items in place, and its error stops the import.
+func (s *Store) ImportChecked(ctx context.Context, book string, file io.Reader, options api.ImportOptions,
+	check func(*row.Batch) error) (api.ImportSummary, error) {
 	zone := time.UTC
 	b, err := s.Engine.Book(book)
 	if err == nil {
@@ -33,7 +40,7 @@ func (s *Store) Import(ctx context.Context, book string, file io.Reader, options
 		if err != nil {
 			return nil, err
 		}
-		return &sink{book: b.Engine}, nil
+		return &sink{book: b.Engine, check: check}, nil
 	})
 }
 
@@ -50,13 +57,24 @@ func (s *Store) Ensure(name string, settings api.Settings) (*Book, error) {
 
 type sink struct {
 	book    *engine.Book
+	check   func(*row.Batch) error
 	results []api.Result
 }
 
 func (s *sink) Commit(ctx context.Context, batch *row.Batch, stopAtRefusal bool, refused func(int, api.Verdict, string)) (applied, replayed int, err error) {
+	if s.check != nil {
+		if err := s.check(batch); err != nil {
+			return 0, 0, err
+		}
+	}
 	mode := engine.Each
 	if stopAtRefusal {
 		mode = engine.UntilRefusal
+	}
+	for i := range batch.Items {
+		if batch.Items[i].Malformed() == "" {
+			batch.Row(i).AddFlags(row.Imported)
+		}
 	}
 	s.results = slices.Grow(s.results[:0], len(batch.Items))[:len(batch.Items)]
 	if err := s.book.Append(ctx, batch, mode, s.results); err != nil {

@@ -20,6 +20,8 @@ type Store struct {
 
 	mu    sync.Mutex
 	books map[string]*Book
+	// stirred is nil while nobody waits.
+	stirred chan struct{}
 }
 
 // Open opens the store in a directory.
@@ -36,14 +38,19 @@ func (s *Store) wrap(e *engine.Book, err error) (*Book, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.wrapAs(e.Name(), e), nil
+}
+
+func (s *Store) wrapAs(name string, e *engine.Book) *Book {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	b := s.books[e.Name()]
+	b := s.books[name]
 	if b == nil || b.Engine != e {
 		b = &Book{Engine: e, Stages: stages.NewIndex(e.Files())}
-		s.books[e.Name()] = b
+		b.Recorder = s.newRecorder(b)
+		s.books[name] = b
 	}
-	return b, nil
+	return b
 }
 
 // Open is Book with the concrete type.
@@ -86,9 +93,13 @@ func (s *Store) Books(context.Context) ([]api.BookInfo, error) {
 // Drop implements api.Store.
 func (s *Store) Drop(_ context.Context, name string) error {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	delete(s.books, name)
-	return s.Engine.Drop(name)
+	err := s.Engine.Drop(name)
+	s.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return s.dropOrphans()
 }
 
 // Get implements api.Store.

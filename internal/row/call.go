@@ -35,6 +35,17 @@ func CheckCall(events, size int) error {
 	return nil
 }
 
+// AddEvents adds one item for each event of a call, unless the call is past a limit.
+func (b *Batch) AddEvents(events []api.Event) error {
+	for i := range events {
+		b.AddEvent(&events[i])
+		if err := CheckCall(len(events), len(b.Rows)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // AddCall adds one item for each event of a call: JSON Lines, an array, or
 // objects that are spread over lines. An error means that the call is too large
 // or that its events cannot be told apart; the batch is then as it was.

@@ -19,6 +19,8 @@ func (s *Server) routes() {
 		duration: metrics.NewSet().NewPrometheusHistogram("unrouted"),
 	})
 	s.serviceRoutes()
+	s.liveRoutes()
+	s.producerRoutes()
 }
 
 func (s *Server) serviceRoutes() {

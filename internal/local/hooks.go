@@ -1,0 +1,225 @@
+package local
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/notify"
+)
+
+// In both of these system books a subject is a hook's id. The first is short, and is read whole.
+const (
+	hooksBook    = "hooks"
+	progressBook = "deliveries"
+
+	hookAdded, hookRemoved, hookProgressed = "added", "removed", "progressed"
+)
+
+const maxURLBytes = 4 << 10
+
+// A Hook is a hook as it is stored, with its secret.
+type Hook struct {
+	ID string `json:"-"`
+	api.HookSettings
+	Secret string `json:"secret"`
+	// Identity is the book's. Unlike a cursor, it and a position outlive a
+	// restore, which brings back the book and the hook together.
+	Identity uint64 `json:"identity"`
+	Start    uint64 `json:"start"`
+}
+
+// Progress is how far a hook has got.
+type Progress struct {
+	Position     uint64    `json:"position"`
+	Failure      string    `json:"failure,omitempty"`
+	FailingSince time.Time `json:"failing_since,omitzero"`
+}
+
+// AddHook implements api.Store.
+func (s *Store) AddHook(ctx context.Context, settings api.HookSettings) (api.Hook, error) {
+	if err := checkHookURL(settings.URL); err != nil {
+		return api.Hook{}, err
+	}
+	b, err := s.Open(settings.Book)
+	if err != nil {
+		return api.Hook{}, err
+	}
+	stream, err := b.Recorder.Stream(ctx, settings.Stages, settings.Where)
+	if err != nil {
+		return api.Hook{}, err
+	}
+	secret := make([]byte, 32)
+	_, _ = rand.Read(secret) // it never fails
+	hook := Hook{
+		ID: "hook_" + strings.ToLower(rand.Text()[:12]), HookSettings: settings,
+		Secret: "whsec_" + base64.StdEncoding.EncodeToString(secret), Identity: b.Engine.Identity(),
+	}
+	if hook.Start, err = stream.Start(settings.After); err != nil {
+		return api.Hook{}, err
+	}
+	if err := note(ctx, s, hooksBook, api.Event{Subject: hook.ID, Type: hookAdded, Expect: new(int64(0))}, hook); err != nil {
+		return api.Hook{}, err
+	}
+	s.stir()
+	added := hook.public()
+	added.Secret = hook.Secret
+	return added, nil
+}
+
+// checkHookURL keeps the URL out of its messages, since it may hold a password.
+func checkHookURL(text string) error {
+	target, err := url.Parse(text)
+	if err != nil || len(text) > maxURLBytes || target.Hostname() == "" || (target.Scheme != "http" && target.Scheme != "https") {
+		return api.Errorf(api.ErrInvalid, "a hook needs a URL like https://example.com/daybook, of at most 4 KiB")
+	}
+	return nil
+}
+
+func (h *Hook) public() api.Hook {
+	shown := api.Hook{ID: h.ID, HookSettings: h.HookSettings}
+	if target, err := url.Parse(h.URL); err == nil {
+		shown.URL = target.Redacted()
+	}
+	return shown
+}
+
+// note appends one event to a system book.
+func note[T any](ctx context.Context, s *Store, book string, event api.Event, data T) error {
+	b, err := s.System(book)
+	if err != nil {
+		return err
+	}
+	if event.Data, err = json.Marshal(data); err == nil {
+		_, err = b.Append(ctx, event)
+	}
+	return err
+}
+
+// RemoveHook implements api.Store.
+func (s *Store) RemoveHook(ctx context.Context, id string) error {
+	missing := api.Errorf(api.ErrNotFound, "there is no hook %.80q", id)
+	hooks, err := s.StoredHooks(ctx)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(hooks, func(h Hook) bool { return h.ID == id }) {
+		return missing
+	}
+	err = note(ctx, s, hooksBook, api.Event{Subject: id, Type: hookRemoved, Expect: new(int64(1))}, struct{}{})
+	if _, raced := errors.AsType[*api.Refusal](err); raced {
+		return missing
+	}
+	s.stir()
+	return err
+}
+
+// StoredHooks lists the hooks, the oldest first.
+func (s *Store) StoredHooks(ctx context.Context) (hooks []Hook, err error) {
+	b, err := s.findSystem(hooksBook)
+	if b == nil {
+		return nil, err
+	}
+	for event, err := range b.Events(ctx, api.Query{}) {
+		if err != nil {
+			return nil, err
+		}
+		hook := Hook{ID: event.Subject}
+		if event.Type == hookRemoved {
+			hooks = slices.DeleteFunc(hooks, func(h Hook) bool { return h.ID == hook.ID })
+			continue
+		}
+		if err := json.Unmarshal(event.Data, &hook); err != nil {
+			return nil, err
+		}
+		hooks = append(hooks, hook)
+	}
+	return hooks, nil
+}
+
+// Hooks implements api.Store.
+func (s *Store) Hooks(ctx context.Context) ([]api.Hook, error) {
+	stored, err := s.StoredHooks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	hooks := make([]api.Hook, len(stored))
+	for i := range stored {
+		progress, err := s.Progress(ctx, &stored[i])
+		if err != nil {
+			return nil, err
+		}
+		hook := stored[i].public()
+		hook.Failure, hook.FailingSince = progress.Failure, progress.FailingSince
+		if end, err := s.streamEnd(&stored[i]); err != nil {
+			hook.Failure = err.Error()
+		} else {
+			hook.Behind = int64(end - min(progress.Position, end))
+		}
+		hooks[i] = hook
+	}
+	return hooks, nil
+}
+
+func (s *Store) streamEnd(hook *Hook) (uint64, error) {
+	b, err := s.hookBook(hook)
+	if err == nil && hook.Stages {
+		b, err = s.findSystem(changesBook(b.Engine))
+	}
+	if b == nil {
+		return 0, err
+	}
+	snapshot, err := b.Engine.Snapshot()
+	if err != nil {
+		return 0, err
+	}
+	defer snapshot.Release()
+	return snapshot.End(), nil
+}
+
+func (s *Store) hookBook(hook *Hook) (*Book, error) {
+	b, err := s.Open(hook.Book)
+	if errors.Is(err, api.ErrNotFound) || (err == nil && b.Engine.Identity() != hook.Identity) {
+		return nil, api.Errorf(api.ErrNotFound, "the book %q has been dropped: remove this hook", hook.Book)
+	}
+	return b, err
+}
+
+// HookStream opens the stream that a hook delivers.
+func (s *Store) HookStream(ctx context.Context, hook *Hook) (*notify.Stream, error) {
+	b, err := s.hookBook(hook)
+	if err != nil {
+		return nil, err
+	}
+	return b.Recorder.Stream(ctx, hook.Stages, hook.Where)
+}
+
+// Progress returns what SaveProgress was last given for a hook.
+func (s *Store) Progress(ctx context.Context, hook *Hook) (Progress, error) {
+	progress := Progress{Position: hook.Start}
+	b, err := s.findSystem(progressBook)
+	if b == nil {
+		return progress, err
+	}
+	for event, err := range b.Events(ctx, api.Query{Subject: hook.ID, List: api.List{Newest: true, Limit: 1}}) {
+		if err == nil {
+			err = json.Unmarshal(event.Data, &progress)
+		}
+		if err != nil {
+			return progress, err
+		}
+	}
+	return progress, nil
+}
+
+// SaveProgress makes a hook's progress durable.
+func (s *Store) SaveProgress(ctx context.Context, hook *Hook, progress Progress) error {
+	return note(ctx, s, progressBook, api.Event{Subject: hook.ID, Type: hookProgressed}, progress)
+}
