@@ -3,6 +3,8 @@ package proof
 import (
 	"flag"
 	"path/filepath"
+	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -10,10 +12,18 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the simulation's first seed")
-	seeds     = flag.Uint64("seeds", 40, "how many seeds the simulation runs")
+	seeds     = flag.Uint64("seeds", uint64(scaled(40)), "how many seeds the simulation runs")
 )
 
 const crashesPerSeed = 20
+
+// scaled shrinks a sequential test under the race detector, which slows it and has little to find in it.
+func scaled(n int) int {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return max(n/5, 1)
+	}
+	return n
+}
 
 func TestSimulation(t *testing.T) {
 	var total tally
@@ -28,7 +38,7 @@ func TestSimulation(t *testing.T) {
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
-	for seed := range uint64(5) {
+	for seed := range uint64(scaled(5)) {
 		first, second := newWorld(t.Context(), seed), newWorld(t.Context(), seed)
 		if first.run(crashesPerSeed) != nil || second.run(crashesPerSeed) != nil || !slices.Equal(first.trace, second.trace) {
 			t.Errorf("seed %d failed, or ran differently the second time", seed)
@@ -37,16 +47,19 @@ func TestASeedReplaysExactly(t *testing.T) {
 }
 
 func TestTheSimulationCatchesAMissingSync(t *testing.T) {
-	for name, suffix := range map[string]string{
-		"log": ".log", "log directory": "/wal",
-		"block": "/data", "block directory": "/blocks",
-		"manifest": "/manifest.tmp", "book directory": "/" + bookName,
+	for name, pattern := range map[string]string{
+		"log": `\.log$`, "log directory": `/wal$`,
+		"block": `/data$`, "block directory": `/blocks$`,
+		// Without its synced mark the log cannot tell what it lost, so this is for the model to find.
+		"log and its mark": `(\.log|/synced)$`,
+		"manifest":         `/manifest\.tmp$`, "book directory": `/orders$`,
 	} {
+		unsynced := regexp.MustCompile(pattern)
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(100) {
 				w := newWorld(t.Context(), seed)
 				w.disk.IgnoreSyncs(func(name string) bool {
-					return strings.HasSuffix(filepath.ToSlash(name), suffix) && !strings.Contains(name, bookName+".tmp")
+					return unsynced.MatchString(filepath.ToSlash(name)) && !strings.Contains(name, bookName+".tmp")
 				})
 				if err := w.run(crashesPerSeed); err != nil {
 					cause, _, _ := strings.Cut(err.Error(), "\n")

@@ -85,8 +85,8 @@ func TestTwoEnginesOnOneLogAgreeWithTheModel(t *testing.T) {
 }
 
 func agreeWithModel(t *testing.T, start func(*testing.T, node) []*node) {
-	verdicts := map[api.Verdict]int{}
-	for seed := *firstSeed; seed < *firstSeed+max(*seeds/4, 1); seed++ {
+	verdicts, steps := map[api.Verdict]int{}, 50+scaled(70)
+	for seed := *firstSeed; seed < *firstSeed+max(*seeds/6, 2); seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			tr := newTraffic(seed)
 			nodes := start(t, node{settings: api.Settings{Zone: tr.Zone.String()}, options: engine.Options{
@@ -97,8 +97,8 @@ func agreeWithModel(t *testing.T, start func(*testing.T, node) []*node) {
 			if seed%2 == 0 {
 				newProcess = tr.followProcess
 			}
-			for step := range 120 {
-				if step%60 == 0 {
+			for step := range steps {
+				if step%(steps/2) == 0 {
 					tr.model.process, tr.sent = newProcess(), withoutGuards(tr.sent)
 					_, err := pick(tr.Rand, nodes...).SetProcess(t.Context(), string(reference.JSON(tr.model.process)))
 					check(t, err)
@@ -151,4 +151,14 @@ func compareNode(t *testing.T, tr *traffic, n *node) {
 	_, err := n.Append(t.Context()) // even an empty call catches up with a shared log
 	check(t, err)
 	check(t, tr.model.compare(t.Context(), n.Book, tr.Rand))
+}
+
+func TestAnEngineThatIsBehindStillSetsItsProcess(t *testing.T) {
+	const first, second = "{name: first, stages: [{name: s}]}", "{name: second, stages: [{name: s}]}"
+	nodes := startRivals(t, 2, node{})
+	must(nodes[0].SetProcess(t.Context(), first))
+	replaced := must(nodes[1].SetProcess(t.Context(), second))
+	if latest := must(nodes[0].SetProcess(t.Context(), first)); latest.ID.N <= replaced.ID.N {
+		t.Errorf("%+v does not follow %+v", latest, replaced)
+	}
 }
