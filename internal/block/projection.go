@@ -53,8 +53,22 @@ func (c *Column) beside(path string) bool {
 // Empty reports whether no row of the block has anything at the paths.
 func (p *Projection) Empty() bool { return len(p.wanted) == 0 }
 
-// Reads reports whether one of the block's columns bears on the paths.
-func (p *Projection) Reads(c *Column) bool { return p.wanted[c] != nil }
+// Route returns the keys that lead to what is read of one of the block's columns,
+// if anything is. That is the column's value, or else just an object.
+func (p *Projection) Route(c *Column) (keys [][]byte, isValue, isRead bool) {
+	read := p.wanted[c]
+	if read == nil {
+		return nil, false, false
+	}
+	if isValue = read == c && c.Kind != Rest; isValue {
+		keys = append(keys, c.key)
+	}
+	for o := c.parent; o != nil; o = o.parent {
+		keys = append(keys, o.key)
+	}
+	slices.Reverse(keys)
+	return keys, isValue, true
+}
 
 // Append appends a row's projected data as a doc.Object.
 func (p *Projection) Append(dst []byte, i int) []byte {

@@ -150,8 +150,27 @@ func (c *compiler) queries(options Options) (err error) {
 	return nil
 }
 
+// prepare fills in the fields that speed up the stages' evaluation.
+func (c *compiler) prepare() {
+	for i, s := range slices.Backward(c.stages) {
+		s.sharing, c.byBit[i/c.stagesPerBit] = c.byBit[i/c.stagesPerBit], s
+		s.bit = 1 << (s.index % 64)
+		for _, earlier := range s.after {
+			if earlier < 64 {
+				s.afterMask |= 1 << earlier
+			} else {
+				s.afterRest = append(s.afterRest, earlier)
+			}
+		}
+		if n := s.guard.Node; n != nil && n.Kind == expr.Call && n.Name == "seen" {
+			s.seen = c.typeID(textArg(n, 0))
+		}
+	}
+}
+
 // finish prepares the tables that Apply reads.
 func (c *compiler) finish() {
+	c.prepare()
 	// The first step need only look at the stages that hold before any event.
 	// The others cannot change until one of their inputs does.
 	empty := c.NewState()

@@ -67,14 +67,7 @@ func leadsAlong(key []byte, path string) bool {
 func (s *State) applyMember(e *Event, p *path, end int, v doc.Value) {
 	if len(p.sums) > 0 || p.keepsGiver {
 		s.scratch = reach(s.scratch[:0], v, p.name, end)
-		for _, slot := range p.sums {
-			if slot.only == 0 || slot.only == e.Type {
-				for _, number := range s.scratch {
-					s.sums[slot.index].Add(number)
-				}
-				s.awake |= slot.wakes
-			}
-		}
+		s.addToSums(p, e.Type, s.scratch...)
 	}
 	if !p.isFact {
 		return
@@ -91,6 +84,48 @@ func (s *State) applyMember(e *Event, p *path, end int, v doc.Value) {
 		f.gather(p)
 	}
 	s.fire(&p.triggers)
+}
+
+// KeyID is a top-level key of data as one Program knows it.
+type KeyID int32
+
+// NumberKey reports whether a number under a top-level key may be given in Event.Numbers.
+func (p *Program) NumberKey(key []byte) (id KeyID, ok bool) {
+	for _, path := range p.paths {
+		if !leadsAlong(key, path.name) {
+			continue
+		}
+		if !path.isSimple() {
+			return 0, false
+		}
+		id, ok = KeyID(path.index), true
+	}
+	return id, ok
+}
+
+// applyNumber is applyMember for a number at a simple path.
+func (s *State) applyNumber(e *Event, n *Number) {
+	p := s.program.paths[n.Key]
+	number := value.Decimal(n.Mant, int(n.Exp))
+	s.addToSums(p, e.Type, number)
+	if p.isFact {
+		f := &s.facts[p.index]
+		if f.values = append(f.values[:0], number); p.keepsGiver {
+			f.giver = append(f.giver[:0], e.Actor...)
+		}
+		s.fire(&p.triggers)
+	}
+}
+
+func (s *State) addToSums(p *path, eventType TypeID, numbers ...value.Value) {
+	for _, slot := range p.sums {
+		if slot.only == 0 || slot.only == eventType {
+			for _, number := range numbers {
+				s.sums[slot.index].Add(number)
+			}
+			s.awake |= slot.wakes
+		}
+	}
 }
 
 // reach appends the values at a path, given the value at its first end bytes.

@@ -62,9 +62,10 @@ type Program struct {
 	Guards []*Guard
 
 	zone         *time.Location
-	stages       []*stage // in dependency order
-	byIndex      []*stage // in the definition's order; nil if skipped
-	stagesPerBit int      // of a wakeMask; also how many words of a Set are in use
+	stages       []*stage   // in dependency order
+	byIndex      []*stage   // in the definition's order; nil if skipped
+	stagesPerBit int        // of a wakeMask; also how many words of a Set are in use
+	byBit        [64]*stage // the first with each bit of a wakeMask
 	unflagged    Set
 	finals       Set // that are not flags
 
@@ -97,6 +98,13 @@ type stage struct {
 	after     []int
 	ancestors Set
 	guard     *Guard
+
+	// The rest repeats the above in the form that evaluates fastest.
+	bit       uint64 // in its word of a Set
+	afterMask uint64 // those of after that are in the first word
+	afterRest []int
+	seen      TypeID // if the guard is just seen() of this type
+	sharing   *stage // the next with the same bit of a wakeMask
 }
 
 // TypeID is an event type as one Program knows it.

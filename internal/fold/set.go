@@ -14,8 +14,6 @@ func (s *Set) Has(stage int) bool { return s[uint8(stage)/64]>>(uint(stage)%64)&
 // Add puts a stage in the set.
 func (s *Set) Add(stage int) { s[uint8(stage)/64] |= 1 << (uint(stage) % 64) }
 
-func (s *Set) flip(stage int) { s[uint8(stage)/64] ^= 1 << (uint(stage) % 64) }
-
 // Len counts the stages.
 func (s Set) Len() int {
 	n := 0

@@ -21,6 +21,15 @@ type Event struct {
 	Actor    []byte
 	Data     doc.Object
 	Moves    row.Moves
+	// Numbers stands for members of Data, to save encoding them.
+	Numbers []Number
+}
+
+// Number is the value Mant × 10^Exp under a key that Program.NumberKey knows.
+type Number struct {
+	Mant int64
+	Exp  int32
+	Key  KeyID
 }
 
 // State is one subject being folded. Once its buffers have grown, it folds any
@@ -127,6 +136,9 @@ func (s *State) Apply(e *Event) {
 	if len(e.Data) > 0 {
 		s.applyData(e)
 	}
+	for i := range e.Numbers {
+		s.applyNumber(e, &e.Numbers[i])
+	}
 	if len(e.Moves) > 0 {
 		s.applyMoves(e.Moves)
 	}
@@ -201,19 +213,25 @@ func (s *State) passDeadlines(limit int64) {
 
 // evaluate settles the stages that are awake. A stage wakes only later ones.
 func (s *State) evaluate() {
-	stages, width := s.program.stages, s.program.stagesPerBit
 	for s.awake != 0 {
-		bit := bits.TrailingZeros64(uint64(s.awake))
-		for i := bit * width; i < min(bit*width+width, len(stages)); i++ {
-			stage := stages[i]
-			was := s.reached.Has(stage.index)
-			if (was && stage.sticky) || was == (s.hasReached(stage.after) && stage.guard.Holds(s)) {
+		for stage := s.program.byBit[bits.TrailingZeros64(uint64(s.awake))%64]; stage != nil; stage = stage.sharing {
+			word := uint8(stage.index) / 64
+			was := s.reached[word]&stage.bit != 0
+			if was && stage.sticky {
 				continue
 			}
-			s.reached.flip(stage.index)
-			s.crossed.Add(stage.index)
-			s.entered[stage.index], s.changed = s.instant, s.instant
-			s.fire(&stage.triggers)
+			is := s.reached[0]&stage.afterMask == stage.afterMask && s.hasReached(stage.afterRest)
+			if is && stage.seen != 0 {
+				is = s.types[stage.seen].count > 0
+			} else if is {
+				is = stage.guard.Holds(s)
+			}
+			if is != was {
+				s.reached[word] ^= stage.bit
+				s.crossed[word] |= stage.bit
+				s.entered[stage.index], s.changed = s.instant, s.instant
+				s.fire(&stage.triggers)
+			}
 		}
 		s.awake &= s.awake - 1
 	}

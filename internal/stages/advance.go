@@ -15,7 +15,7 @@ var errUseBulk = errors.New("the bulk fold is cheaper")
 // errAstray says that a version lacks a subject which it should have.
 var errAstray = errors.New("the stage index does not match the events")
 
-// An observer is told of each subject that is folded again, under a pages.Guard.
+// An observer is told of each subject whose reached stages change, under a pages.Guard.
 type observer func(subject string, id int64, before fold.Set, after *fold.State)
 
 // A revision brings a version to a lens by folding only the subjects that may have changed.
@@ -115,9 +115,16 @@ func (r *revision) refold(ctx context.Context, ts *trails, observe observer) err
 		}
 		first, _ := t.founderBelow(r.End())
 		r.draft(first.position/pagePositions).add(first, f.state)
-		if observe != nil {
-			observe(subject, first.id, before, f.state)
+		if observe == nil || before == f.state.Reached() {
+			continue
 		}
+		// A checkpoint has its postdated steps at an earlier now, which would show in the instants.
+		if t.dropClamped() {
+			if _, err := ts.refold(f, subject); err != nil {
+				return err
+			}
+		}
+		observe(subject, first.id, before, f.state)
 	}
 	return nil
 }
@@ -127,8 +134,7 @@ func (r *revision) draft(number uint64) *draft {
 	if d == nil {
 		d = newDraft(number, r.rules)
 		if i, ok := r.base.search(number); ok {
-			p := r.base.pages[i]
-			d.include(&p.bounds, p.classes, p.decode(make([]entry, 0, p.countUnder(anyStage))))
+			d.include(r.base.pages[i])
 			d.inherited = len(d.entries)
 		}
 		r.drafts[number] = d

@@ -83,8 +83,12 @@ func (b *book) indexFile() string {
 func (b *book) add(lines []byte) []api.Result {
 	var batch row.Batch
 	check(batch.AddCall(lines))
+	return b.addBatch(&batch)
+}
+
+func (b *book) addBatch(batch *row.Batch) []api.Result {
 	results := make([]api.Result, len(batch.Items))
-	check(b.Append(b.t.Context(), &batch, engine.Atomic, results))
+	check(b.Append(b.t.Context(), batch, engine.Atomic, results))
 	check(api.FirstRefusal(results))
 	return results
 }

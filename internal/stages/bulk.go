@@ -3,16 +3,17 @@ package stages
 import (
 	"cmp"
 	"context"
+	"math/bits"
 	"slices"
 	"sort"
 
-	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/snapshot"
 )
 
-// chunkRows is about how many of a source's rows a worker takes at a time.
-const chunkRows = 32768
+// A worker takes about this many events at a time, or fewer to share out a small book.
+const minChunk, maxChunk = 2048, 131072
 
 // A chunk is a range of one source's subject codes.
 type chunk struct{ source, from, to int }
@@ -26,7 +27,7 @@ func (l *lens) walk(ctx context.Context, program *fold.Program, start func() fun
 		return err
 	}
 	var chunks []chunk
-	if err := guarded(func() error { chunks = c.chunks(); return nil }); err != nil {
+	if err := pages.Guard(func() { chunks = c.chunks() }); err != nil {
 		return err
 	}
 	return inParallel(ctx, len(chunks), func() func(int) error {
@@ -36,10 +37,19 @@ func (l *lens) walk(ctx context.Context, program *fold.Program, start func() fun
 }
 
 func (c *census) chunks() (chunks []chunk) {
+	events, subjects := 0, 0
+	for i := range c.sources {
+		events += c.sources[i].Rows
+	}
+	for _, follows := range c.follows {
+		if !follows {
+			subjects++
+		}
+	}
+	// A subject brings along its rows in later sources.
+	rows := int64(min(max(events/32, minChunk), maxChunk))*int64(subjects)/int64(max(len(c.follows), 1)) + 1
 	for i := range c.sources {
 		s := &c.sources[i]
-		// The subjects of an early source may go on through all the later ones.
-		rows := int64(max(chunkRows/(len(c.sources)-i), min(s.Rows, column.RunRows)))
 		for from, to := 0, 0; from < s.subjects; from = to {
 			end := s.starts.At(from) + rows
 			to = from + sort.Search(s.subjects-from, func(n int) bool { return s.starts.At(from+n) >= end })
@@ -49,10 +59,17 @@ func (c *census) chunks() (chunks []chunk) {
 	return chunks
 }
 
+// batchCells is about how many events are read before any is folded.
+const batchCells = 512
+
 // A cell is an event of the bulk fold.
 type cell struct {
 	at          int64
 	source, row uint32
+	kind        fold.TypeID
+	data        dataMask
+	// Its numbers are those of the batch in [from, to).
+	from, to uint32
 }
 
 // A walker is at one subject of the bulk fold.
@@ -60,55 +77,123 @@ type walker struct {
 	*census
 	folder
 	cells  []cell // in fold order
-	strays []cell
-	oldest cell // has the smallest id
+	oldest cell   // has the smallest id
+
+	batch, strays []cell
+	ends          []int // of each subject's cells in the batch
+	withNumbers   []uint32
+	numbers       []fold.Number
 }
 
 func (w *walker) walkChunk(c chunk, visit func(*walker) error) error {
-	base := w.sources[c.source].slot
-	for code := c.from; code < c.to; code++ {
-		if w.follows[base+code] {
-			continue
-		}
-		w.cells = w.cells[:0]
-		inOrder := w.gather(c.source, code)
-		for slot := w.next[base+code]; slot != 0; slot = w.next[slot] {
-			i := w.sourceOf(slot)
-			inOrder = w.gather(i, int(slot)-w.sources[i].slot) && inOrder
-		}
-		if len(w.cells) == 0 {
-			continue
-		}
-		if !inOrder {
-			w.sort()
-		}
-		if err := visit(w); err != nil {
-			return err
+	for code := c.from; code < c.to; {
+		code = w.gather(c.source, code, c.to)
+		w.readBatch()
+		start := 0
+		for _, end := range w.ends {
+			if w.arrange(w.batch[start:end]); len(w.cells) > 0 {
+				if err := visit(w); err != nil {
+					return err
+				}
+			}
+			start = end
 		}
 	}
 	return nil
 }
 
-// gather adds the subject's events in one source, and reports whether they kept the fold's order.
-func (w *walker) gather(number, code int) (inOrder bool) {
-	s, cells, before := &w.sources[number], w.cells, len(w.cells)
-	inOrder = true
-	latest, asOf := int64(-never), w.asOf
-	for i, end := int(s.starts.At(code)), int(s.starts.At(code+1)); i < end; i++ {
-		row := uint32(s.rows.At(i))
-		run := &s.at[row/column.RunRows]
-		if at := run.At(int(row%column.RunRows)) * run.unit; at <= asOf && int(row) < s.visible {
-			inOrder, latest = inOrder && at >= latest, at
-			cells = append(cells, cell{at: at, source: uint32(number), row: row})
+// gather lists the rows of the next subjects that start in a source, and returns the code after them.
+func (w *walker) gather(home, code, end int) int {
+	s, batch := &w.sources[home], w.batch[:0]
+	for w.ends = w.ends[:0]; code < end && len(batch) < batchCells; code++ {
+		if w.follows[s.slot+code] {
+			continue
+		}
+		batch = s.appendRows(batch, home, code)
+		for slot := w.next[s.slot+code]; slot != 0; slot = w.next[slot] {
+			i := w.sourceOf(slot)
+			batch = w.sources[i].appendRows(batch, i, int(slot)-w.sources[i].slot)
+		}
+		w.ends = append(w.ends, len(batch))
+	}
+	w.batch = batch
+	return code
+}
+
+func (s *source) appendRows(dst []cell, number, code int) []cell {
+	start, end := int(s.starts.At(code)), int(s.starts.At(code+1))
+	for start < end && s.visible < s.Rows && int(s.rows.At(end-1)) >= s.visible {
+		end--
+	}
+	dst = slices.Grow(dst, end-start)[:len(dst)+end-start]
+	added := dst[len(dst)-(end-start):]
+	clear(added)
+	for i := range added {
+		added[i].source, added[i].row = uint32(number), uint32(s.rows.At(start+i))
+	}
+	return dst
+}
+
+func (w *walker) readBatch() {
+	w.numbers = w.numbers[:0]
+	for cells := w.batch; len(cells) > 0; {
+		n := 1
+		for n < min(len(cells), 2*batchCells) && cells[n].source == cells[0].source {
+			n++
+		}
+		s := &w.sources[cells[0].source]
+		if s.read(cells[:n]); s.numbers != 0 {
+			w.readNumbers(s, cells[:n])
+		}
+		cells = cells[n:]
+	}
+}
+
+func (w *walker) readNumbers(s *source, cells []cell) {
+	chosen, n := slices.Grow(w.withNumbers[:0], len(cells))[:len(cells)], 0
+	for i := range cells {
+		if chosen[n] = uint32(i); cells[i].data&s.numbers != 0 {
+			n++
 		}
 	}
-	if w.cells = cells; len(cells) == before {
-		return true
+	numbers := w.numbers
+	for _, i := range chosen[:n] {
+		c := &cells[i]
+		c.from = uint32(len(numbers))
+		for rest := c.data & s.numbers; rest != 0; rest &= rest - 1 {
+			d := &s.direct[bits.TrailingZeros32(uint32(rest))]
+			run, at := d.locate(c.row)
+			numbers = append(numbers, fold.Number{Mant: run.Values.At(at), Exp: int32(run.Exps.At(at)), Key: d.keyID})
+		}
+		c.to, c.data = uint32(len(numbers)), c.data&^s.numbers
 	}
-	if before == 0 || w.compareIDs(cells[before], w.oldest) < 0 {
-		w.oldest = cells[before]
+	w.withNumbers, w.numbers = chosen, numbers
+}
+
+// arrange goes to the subject with these cells, which are in id order within each source.
+func (w *walker) arrange(cells []cell) {
+	if w.asOf != never {
+		cells = slices.DeleteFunc(cells, func(c cell) bool { return c.at > w.asOf })
 	}
-	return inOrder && (before == 0 || w.compare(cells[before-1], cells[before]) < 0)
+	if w.cells = cells; len(cells) == 0 {
+		return
+	}
+	w.oldest = cells[0]
+	inOrder := true
+	for i := 1; i < len(cells); i++ {
+		previous, c := &cells[i-1], &cells[i]
+		if c.source != previous.source {
+			if w.compareIDs(*c, w.oldest) < 0 {
+				w.oldest = *c
+			}
+			inOrder = inOrder && w.compare(*previous, *c) < 0
+		} else if c.at < previous.at {
+			inOrder = false
+		}
+	}
+	if !inOrder {
+		w.sort()
+	}
 }
 
 func (c *census) compare(a, b cell) int {
@@ -171,23 +256,30 @@ func (w *walker) foldCells(cells []cell, now int64) *fold.State {
 	if w.needsName {
 		w.name(w.first())
 	}
-	for _, c := range cells {
-		s := &w.sources[c.source]
-		e.At, e.Type, w.data = c.at, s.types[s.typeCode(c.row)], w.data[:0]
-		if s.isNested(c.row) {
-			w.project(s.block, int(c.row))
-		} else {
-			for i := range s.direct {
-				if d := &s.direct[i]; d.has(c.row) {
-					w.data = d.appendMember(w.data, c.row, &w.text)
-				}
-			}
+	for i := range cells {
+		c := &cells[i]
+		e.At, e.Type, e.Numbers, e.Data = c.at, c.kind, w.numbers[c.from:c.to], nil
+		if c.data != 0 {
+			e.Data = w.readData(c)
 		}
-		if e.Data = w.data; w.needsFields {
-			w.readFields(s.block, int(c.row))
+		if w.needsFields {
+			w.readFields(w.sources[c.source].block, int(c.row))
 		}
 		state.Apply(e)
 	}
 	state.Finish()
 	return state
+}
+
+func (w *walker) readData(c *cell) []byte {
+	s := &w.sources[c.source]
+	if c.data == projected {
+		w.project(s.block, int(c.row))
+		return w.data
+	}
+	w.data = w.data[:0]
+	for rest := c.data; rest != 0; rest &= rest - 1 {
+		w.data = s.direct[bits.TrailingZeros32(uint32(rest))].appendMember(w.data, c.row, 0, &w.text)
+	}
+	return w.data
 }

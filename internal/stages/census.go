@@ -10,6 +10,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/row"
 )
 
@@ -80,13 +81,17 @@ func (c *census) link(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return inParallel(ctx, 1<<width, func() func(int) error {
-		m := matcher{census: c}
+	err = inParallel(ctx, 1<<width, func() func(int) error {
+		var table []tagged
 		return func(bucket int) error {
-			m.match(divided, bucket)
+			table = c.match(divided, bucket, table)
 			return nil
 		}
 	})
+	if err != nil {
+		return err
+	}
+	return c.confirm(ctx)
 }
 
 func (s *source) appendHashes(dst []uint64) []uint64 {
@@ -115,38 +120,72 @@ func divide(hashes []uint64, firstSlot, width int) buckets {
 	return b
 }
 
-type matcher struct {
-	*census
-	table       []tagged // each name's latest slot
-	name, other []byte
-}
-
-func (m *matcher) match(divided []buckets, bucket int) {
+// match chains a bucket's slots by their hashes alone. It reuses a table, and returns it.
+func (c *census) match(divided []buckets, bucket int, table []tagged) []tagged {
 	n := 0
 	for i := range divided {
 		n += len(divided[i].get(bucket))
 	}
 	size := 4 << bits.Len(uint(n))
-	table := slices.Grow(m.table[:0], size)[:size]
+	table = slices.Grow(table[:0], size)[:size] // each hash's latest slot
 	clear(table)
 	for i := range divided {
 		for _, t := range divided[i].get(bucket) {
 			at := int(t>>32) & (size - 1)
 			for ; table[at] != 0; at = (at + 1) & (size - 1) {
-				if earlier := table[at]; earlier>>32 == t>>32 && m.sameName(uint32(earlier), uint32(t)) {
-					m.next[uint32(earlier)], m.follows[uint32(t)] = uint32(t), true
+				if earlier := table[at]; earlier>>32 == t>>32 {
+					c.next[uint32(earlier)], c.follows[uint32(t)] = uint32(t), true
 					break
 				}
 			}
 			table[at] = t
 		}
 	}
-	m.table = table
+	return table
 }
 
-func (m *matcher) sameName(a, b uint32) bool {
-	m.name, m.other = m.appendName(m.name[:0], a), m.appendName(m.other[:0], b)
-	return bytes.Equal(m.name, m.other)
+// confirm compares the names along each chain, and splits the few whose hashes
+// only collided. Taking them in the order of slots keeps the reads close together.
+func (c *census) confirm(ctx context.Context) error {
+	const taskSlots = 16384
+	mixed := make([][]uint32, (len(c.next)+taskSlots-1)/taskSlots)
+	err := each(ctx, len(mixed), func(task int) error {
+		var name, other []byte
+		for head := task * taskSlots; head < min(len(c.next), (task+1)*taskSlots); head++ {
+			if c.next[head] == 0 || c.follows[head] {
+				continue
+			}
+			name = c.appendName(name[:0], uint32(head))
+			for slot := c.next[head]; slot != 0; slot = c.next[slot] {
+				if other = c.appendName(other[:0], slot); !bytes.Equal(name, other) {
+					mixed[task] = append(mixed[task], uint32(head))
+					break
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return pages.Guard(func() {
+		for _, head := range slices.Concat(mixed...) {
+			c.split(head)
+		}
+	})
+}
+
+// split makes one chain for each name in a chain.
+func (c *census) split(slot uint32) {
+	latest := map[string]uint32{}
+	for more := true; more; more = slot != 0 {
+		name, next := string(c.appendName(nil, slot)), c.next[slot]
+		earlier, follows := latest[name]
+		if c.next[slot], c.follows[slot] = 0, follows; follows {
+			c.next[earlier] = slot
+		}
+		latest[name], slot = slot, next
+	}
 }
 
 func (c *census) appendName(dst []byte, slot uint32) []byte {

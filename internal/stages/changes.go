@@ -72,9 +72,7 @@ func (x *Index) Changes(ctx context.Context, s *snapshot.Snapshot, from Point, n
 	err = errUseBulk
 	if base := x.versionAt(from, l); base != nil {
 		v, err = x.advance(ctx, l, base, func(subject string, id int64, before fold.Set, after *fold.State) {
-			if before != after.Reached() {
-				changed = append(changed, l.change(subject, id, before, after))
-			}
+			changed = append(changed, l.change(subject, id, before, after))
 		})
 	}
 	if errors.Is(err, errUseBulk) {

@@ -110,6 +110,7 @@ func (p *page) countUnder(stage int) (n int64) {
 
 // decode appends the entries, in order of position.
 func (p *page) decode(dst []entry) []entry {
+	dst = slices.Grow(dst, int(p.countUnder(anyStage)))
 	kinds, next := uint32(len(p.classes)), uint32(0)
 	for data := cursor(p.entries); len(data) > 0; {
 		n := uint32(data.uvarint())
@@ -141,17 +142,17 @@ func newDraft(number uint64, r *rules) *draft {
 	return &draft{rules: r, number: number, bounds: noBounds(r)}
 }
 
-// include adds the entries of another draft, or of a page, for the same positions.
-func (d *draft) include(b *bounds, list []class, entries []entry) {
-	d.widen(b)
-	numbers := make([]uint16, len(list))
-	for i := range list {
-		numbers[i] = uint16(d.classes.number(&list[i].standing, d.rules))
+// include adds the entries of a page for the same positions.
+func (d *draft) include(p *page) {
+	d.widen(&p.bounds)
+	numbers := make([]uint16, len(p.classes))
+	for i := range p.classes {
+		numbers[i] = uint16(d.classes.number(&p.classes[i].standing, d.rules))
 	}
-	d.entries = slices.Grow(d.entries, len(entries))
-	for _, e := range entries {
-		e.class = numbers[e.class]
-		d.entries = append(d.entries, e)
+	start := len(d.entries)
+	d.entries = p.decode(d.entries)
+	for i := start; i < len(d.entries); i++ {
+		d.entries[i].class = numbers[d.entries[i].class]
 	}
 }
 
@@ -191,34 +192,30 @@ func (d *draft) seal() *page {
 		}
 	}
 	p := &page{number: d.number, bounds: d.bounds, until: never}
-	entries, numbers := make([]entry, 0, len(d.entries)), make([]uint16, len(d.classes.list))
+	order, numbers := places[:0], make([]int, len(d.classes.list))
 	for _, place := range &places {
 		if place == 0 {
 			continue
 		}
-		e := d.entries[place-1]
+		e := &d.entries[place-1]
 		if numbers[e.class] == 0 {
 			p.classes = append(p.classes, d.classes.list[e.class])
-			numbers[e.class] = uint16(len(p.classes))
+			numbers[e.class] = len(p.classes)
 		}
-		e.class = numbers[e.class] - 1
-		p.classes[e.class].count++
-		entries, p.until = append(entries, e), min(p.until, e.until)
+		p.classes[numbers[e.class]-1].count++
+		order, p.until = append(order, place-1), min(p.until, e.until)
 	}
-	if len(entries) == 0 {
+	if len(order) == 0 {
 		return nil
 	}
-	p.encode(entries)
-	return p
-}
-
-func (p *page) encode(entries []entry) {
-	data, next := make([]byte, 0, len(entries)*5/4), 0
-	for _, e := range entries {
-		data = binary.AppendUvarint(data, uint64((int(e.offset)-next)*len(p.classes)+int(e.class)))
-		if next = int(e.offset) + 1; p.classes[e.class].timed {
+	data, next := make([]byte, 0, len(order)*9/8), 0
+	for _, i := range order {
+		e := &d.entries[i]
+		data = binary.AppendUvarint(data, uint64((int(e.offset)-next)*len(p.classes)+numbers[e.class]-1))
+		if next = int(e.offset) + 1; e.until != never {
 			data = binary.AppendUvarint(data, uint64(e.until-p.until))
 		}
 	}
 	p.entries = data
+	return p
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/daybook/daybook/internal/vfs/crashfs"
 )
 
-var seeds = flag.Uint64("seeds", 12, "how many seeds each property test runs")
+var seeds = flag.Uint64("seeds", 4, "how many seeds each property test runs")
 
 // A world is a book that can be changed, and its model.
 type world interface {

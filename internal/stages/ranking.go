@@ -68,7 +68,7 @@ func (r *ranking) next() (m member, ok bool, err error) {
 
 func (r *ranking) open(p *page) error {
 	members := make([]member, 0, p.countUnder(r.stage))
-	r.entries = p.decode(slices.Grow(r.entries[:0], int(p.countUnder(anyStage))))
+	r.entries = p.decode(r.entries[:0])
 	for _, e := range r.entries {
 		class := &p.classes[e.class]
 		if !class.isUnder(r.stage) {

@@ -1,8 +1,9 @@
 package stages
 
 import (
+	"bytes"
 	"math/bits"
-	"strings"
+	"slices"
 
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/column"
@@ -11,8 +12,14 @@ import (
 	"github.com/daybook/daybook/internal/part"
 )
 
-// maxDirect bounds the columns that are tried for every row.
-const maxDirect = 16
+// A dataMask has a bit for each of a source's direct columns in which a row has a value.
+type dataMask uint32
+
+const (
+	maxDirect = 31
+	// projected marks a row that has data in other columns too.
+	projected dataMask = 1 << maxDirect
+)
 
 // A source is a part with the columns that one program reads, checked and ready
 // to be read at any row. Nothing is unpacked, so it takes next to no memory.
@@ -29,10 +36,11 @@ type source struct {
 
 	at, kind []denseRun
 	types    []fold.TypeID // by code
-	// direct holds the columns of top-level keys. A row marked in nested has data
-	// in others too, and is left to a block.Projection.
-	direct []directColumn
-	nested []uint64
+	// Data is read straight from the direct columns, but for the rows that are
+	// marked in others, which are left to a block.Projection.
+	direct  []directColumn
+	others  []uint64
+	numbers dataMask // the direct columns that give a fold.Number
 }
 
 // A denseRun is a run in which every row has an integer.
@@ -43,7 +51,9 @@ type denseRun struct {
 
 type directColumn struct {
 	*block.Column
-	key     []byte // as a doc.Object has it
+	keys    [][]byte
+	isValue bool // otherwise the keys lead to an object, whose members do not matter
+	keyID   fold.KeyID
 	runs    []column.Run
 	present []presence
 }
@@ -73,7 +83,7 @@ func (s *source) open(l *lens, program *fold.Program) (err error) {
 		return true
 	})
 	if paths := program.Needs.Paths; len(paths) > 0 {
-		s.openData(b.Project(paths))
+		s.openData(b.Project(paths), program)
 	}
 	return nil
 }
@@ -88,27 +98,37 @@ func loadDense(c *column.Ints) []denseRun {
 	return runs
 }
 
-func (s *source) openData(projection *block.Projection) {
+func (s *source) openData(projection *block.Projection, program *fold.Program) {
 	for i := range s.block.Columns {
-		switch c := &s.block.Columns[i]; {
-		case !projection.Reads(c):
-		case c.Kind != block.Rest && !strings.Contains(c.Path, ".") && len(s.direct) < maxDirect:
-			s.direct = append(s.direct, openDirect(c))
-		default:
-			s.markNested(c)
+		c := &s.block.Columns[i]
+		keys, isValue, isRead := projection.Route(c)
+		if !isRead {
+			continue
 		}
+		// A key with a dot lets one row spell a path twice, and then the order of its members shows.
+		hasDot := slices.ContainsFunc(keys, func(key []byte) bool { return bytes.IndexByte(key, '.') >= 0 })
+		if c.Kind == block.Rest || hasDot || len(s.direct) == maxDirect {
+			s.markOthers(c)
+			continue
+		}
+		d := directColumn{Column: c, keys: keys, isValue: isValue}
+		if keyID, ok := program.NumberKey(keys[0]); ok && len(keys) == 1 && isValue && c.Kind == block.Numbers {
+			d.keyID = keyID
+			s.numbers |= 1 << len(s.direct)
+		}
+		d.load()
+		s.direct = append(s.direct, d)
 	}
 }
 
 const runWords = column.RunRows / 64
 
-func openDirect(c *block.Column) directColumn {
-	runs := column.Runs(c.Codes.Rows())
-	d := directColumn{Column: c, key: doc.AppendSized(nil, c.Path), runs: make([]column.Run, runs)}
-	d.present = make([]presence, 0, runs*runWords)
+func (d *directColumn) load() {
+	d.runs = make([]column.Run, column.Runs(d.Codes.Rows()))
+	d.present = make([]presence, 0, len(d.runs)*runWords)
 	var rows column.Bitmap
 	for i := range d.runs {
-		c.Codes.Load(i, &d.runs[i])
+		d.Codes.Load(i, &d.runs[i])
 		d.runs[i].Present(&rows)
 		before := 0
 		for _, word := range &rows {
@@ -116,13 +136,12 @@ func openDirect(c *block.Column) directColumn {
 			before += bits.OnesCount64(word)
 		}
 	}
-	return d
 }
 
-func (s *source) markNested(c *block.Column) {
+func (s *source) markOthers(c *block.Column) {
 	runs := column.Runs(s.Rows)
-	if s.nested == nil {
-		s.nested = make([]uint64, runs*runWords)
+	if s.others == nil {
+		s.others = make([]uint64, runs*runWords)
 	}
 	var run column.Run
 	var rows column.Bitmap
@@ -130,7 +149,7 @@ func (s *source) markNested(c *block.Column) {
 		c.Codes.Load(i, &run)
 		run.Present(&rows)
 		for w, word := range &rows {
-			s.nested[i*runWords+w] |= word
+			s.others[i*runWords+w] |= word
 		}
 	}
 }
@@ -139,19 +158,55 @@ func (s *source) typeCode(row uint32) int64 {
 	return s.kind[row/column.RunRows].At(int(row % column.RunRows))
 }
 
-func (s *source) isNested(row uint32) bool {
-	return s.nested != nil && s.nested[row/64]>>(row%64)&1 != 0
+// read fills in cells of this source. It takes a column at a time and does not
+// branch on what it reads, so that the waits for memory overlap.
+func (s *source) read(cells []cell) {
+	for i := range cells {
+		c := &cells[i]
+		run := &s.at[c.row/column.RunRows]
+		c.at = run.At(int(c.row%column.RunRows)) * run.unit
+	}
+	for i := range cells {
+		c := &cells[i]
+		c.kind = s.types[s.kind[c.row/column.RunRows].At(int(c.row%column.RunRows))]
+	}
+	for d := range s.direct {
+		present := s.direct[d].present
+		for i := range cells {
+			c := &cells[i]
+			c.data |= dataMask(present[c.row/64].rows>>(c.row%64)&1) << (d % 32)
+		}
+	}
+	if s.others == nil {
+		return
+	}
+	for i := range cells {
+		if c := &cells[i]; s.others[c.row/64]>>(c.row%64)&1 != 0 {
+			c.data = projected
+		}
+	}
 }
 
-func (d *directColumn) has(row uint32) bool { return d.present[row/64].rows>>(row%64)&1 != 0 }
+// locate finds the value of a row that has one.
+func (d *directColumn) locate(row uint32) (run *column.Run, i int) {
+	p := &d.present[row/64]
+	return &d.runs[row/column.RunRows], p.before + bits.OnesCount64(p.rows&(1<<(row%64)-1))
+}
 
-// appendMember appends the key and value of a row that has one.
-func (d *directColumn) appendMember(dst []byte, row uint32, scratch *[]byte) []byte {
-	p, run := d.present[row/64], &d.runs[row/column.RunRows]
-	i := p.before + bits.OnesCount64(p.rows&(1<<(row%64)-1))
-	stored := run.Values.At(i)
-	dst = append(dst, d.key...)
-	switch d.Kind {
+// appendMember appends a row's value under the keys from a depth on. Two columns
+// may so give one key twice, which merges just as one object with both members does.
+func (d *directColumn) appendMember(dst []byte, row uint32, depth int, scratch *[]byte) []byte {
+	dst = doc.AppendSized(dst, d.keys[depth])
+	if isLast := depth == len(d.keys)-1; !isLast || !d.isValue {
+		dst, start := doc.Open(dst, doc.Nested)
+		if !isLast {
+			dst = d.appendMember(dst, row, depth+1, scratch)
+		}
+		doc.Close(dst, start)
+		return dst
+	}
+	run, i := d.locate(row)
+	switch stored := run.Values.At(i); d.Kind {
 	case block.Numbers:
 		return doc.AppendDecimal(dst, stored, int(run.Exps.At(i)))
 	case block.Texts:

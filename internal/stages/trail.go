@@ -57,6 +57,7 @@ type trails struct {
 	bySubject map[string]*trail
 	size      int
 	scratch   trail
+	folded    int64 // counts events, so that tests can tell how the work grows
 }
 
 // refold folds a subject into f.state. Its trail is valid until the next call.
@@ -72,6 +73,7 @@ func (ts *trails) refold(f *finder, subject string) (*trail, error) {
 	unchanged, err := t.update(f)
 	if err == nil {
 		err = t.fold(f, unchanged)
+		ts.folded += int64(len(f.events))
 	}
 	if err == nil && len(t.positions) >= longHistory {
 		if t == &ts.scratch {
@@ -235,6 +237,13 @@ func (t *trail) resume(f *finder, unchanged int) checkpoint {
 	}
 	f.state.Reset(f.now)
 	return checkpoint{from: math.MinInt64, until: never}
+}
+
+// dropClamped drops the checkpoints that follow a postdated event, and reports whether there were any.
+func (t *trail) dropClamped() bool {
+	before := len(t.checkpoints)
+	t.checkpoints = slices.DeleteFunc(t.checkpoints, func(c checkpoint) bool { return c.until != never })
+	return len(t.checkpoints) < before
 }
 
 // thin drops each checkpoint whose neighbours are close enough together for

@@ -140,54 +140,74 @@ func (v *version) search(number uint64) (int, bool) {
 	return slices.BinarySearchFunc(v.pages, number, func(p *page, n uint64) int { return cmp.Compare(p.number, n) })
 }
 
+// A builder turns one worker's subjects into pages.
+type builder struct {
+	*lens
+	open  map[uint64]*draft
+	last  *draft
+	spare []entry
+	pages []*page // perhaps several for one number
+}
+
+func (b *builder) visit(w *walker) error {
+	first := w.first()
+	position := first.Position()
+	if number := position / pagePositions; b.last == nil || b.last.number != number {
+		b.turnTo(number)
+	}
+	b.last.add(founder{position: position, id: first.ID()}, w.fold())
+	return nil
+}
+
+// turnTo seals the last draft early while subjects come in order of position, so
+// that its memory serves again.
+func (b *builder) turnTo(number uint64) {
+	if len(b.open) == 1 && number > b.last.number {
+		b.spare = b.last.entries[:0]
+		b.flush()
+	}
+	if b.last = b.open[number]; b.last == nil {
+		b.last = newDraft(number, b.rules)
+		b.open[number], b.last.entries, b.spare = b.last, b.spare, nil
+	}
+}
+
+func (b *builder) flush() {
+	for _, d := range b.open {
+		b.pages = append(b.pages, d.seal())
+	}
+	clear(b.open)
+}
+
 // build makes a version by the bulk fold.
 func (l *lens) build(ctx context.Context) (*version, error) {
-	var found []map[uint64]*draft
+	var builders []*builder
 	err := l.walk(ctx, l.program, func() func(*walker) error {
-		drafts := map[uint64]*draft{}
-		found = append(found, drafts)
-		var d *draft
-		return func(w *walker) error {
-			first := w.first()
-			position := first.Position()
-			if number := position / pagePositions; d == nil || d.number != number {
-				previous := d
-				if d = drafts[number]; d == nil {
-					d = newDraft(number, l.rules)
-					drafts[number] = d
-					if previous != nil {
-						d.entries = make([]entry, 0, len(previous.entries)*9/8)
-					}
-				}
-			}
-			d.add(founder{position: position, id: first.ID()}, w.fold())
-			return nil
-		}
+		b := &builder{lens: l, open: map[uint64]*draft{}}
+		builders = append(builders, b)
+		return b.visit
 	})
 	if err != nil {
 		return nil, err
 	}
-
-	drafts := found[0]
-	for _, others := range found[1:] {
-		for number, other := range others {
-			if d := drafts[number]; d != nil {
-				d.include(&other.bounds, other.classes.list, other.entries)
-			} else {
-				drafts[number] = other
-			}
+	pieces := map[uint64][]*page{}
+	for _, b := range builders {
+		b.flush()
+		for _, p := range b.pages {
+			pieces[p.number] = append(pieces[p.number], p)
 		}
 	}
-	numbers := slices.Sorted(maps.Keys(drafts))
-	v := &version{tally: newTally(l.rules), pages: make([]*page, len(numbers))}
-	err = each(ctx, len(numbers), func(i int) error {
-		v.pages[i] = drafts[numbers[i]].seal()
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range v.pages {
+	v := &version{tally: newTally(l.rules)}
+	for _, number := range slices.Sorted(maps.Keys(pieces)) {
+		p := pieces[number][0]
+		if len(pieces[number]) > 1 {
+			d := newDraft(number, l.rules)
+			for _, piece := range pieces[number] {
+				d.include(piece)
+			}
+			p = d.seal()
+		}
+		v.pages = append(v.pages, p)
 		v.add(p.classes, 1)
 	}
 	return v, v.finish(l)
