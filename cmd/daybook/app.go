@@ -38,7 +38,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 	if flushErr := a.out.Flush(); err == nil {
 		err = flushErr
 	}
-	if err == nil || errors.Is(err, syscall.EPIPE) { // the reader has had enough, as head does
+	// A reader may have had enough, as head does. Any other broken pipe is a failure.
+	if err == nil || errors.Is(err, syscall.EPIPE) && errors.Is(err, a.out.Err()) {
 		return 0
 	}
 	a.note(render.Bad, "error:", "%v", err)

@@ -96,6 +96,9 @@ func (a *app) exportToFile(ctx context.Context, path string, export func(context
 		err = errors.New("interrupted")
 	}
 	if err != nil {
+		if file.target == "" {
+			return fmt.Errorf("%w\nwhat went to %s is incomplete", err, path)
+		}
 		return fmt.Errorf("%w\n%s was not written", err, path)
 	}
 	if file.target == "" { // the file may be standard output by another name

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 )
@@ -56,8 +57,8 @@ type input struct {
 	*os.File
 	name string
 	info fs.FileInfo
-	// spooled is set when File is a temporary copy.
-	spooled bool
+	// remove is set for a temporary copy that could not be unlinked while open.
+	remove bool
 }
 
 // openInput opens a file to import. A pipe is copied to disk first, since the
@@ -90,7 +91,7 @@ func spool(name string, from io.Reader) (*input, error) {
 		return nil, err
 	}
 	// Unlinked at once where the system allows it, so that no way of ending leaves it behind.
-	in := &input{File: file, name: name, spooled: os.Remove(file.Name()) != nil}
+	in := &input{File: file, name: name, remove: os.Remove(file.Name()) != nil}
 	if _, err = io.Copy(file, from); err == nil {
 		_, err = file.Seek(0, io.SeekStart)
 	}
@@ -106,7 +107,7 @@ func spool(name string, from io.Reader) (*input, error) {
 
 func (in *input) close() {
 	_ = in.Close()
-	if in.spooled {
+	if in.remove {
 		_ = os.Remove(in.Name())
 	}
 }
@@ -124,14 +125,16 @@ func (a *app) createOutput(flag, path string, inputs []string) (*output, error) 
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if existing != nil && !existing.Mode().IsRegular() {
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		return &output{File: file}, err
-	}
 	for _, name := range inputs {
-		if os.SameFile(existing, a.statInput(name)) {
+		if os.SameFile(existing, a.statInput(name)) && existing.Mode().IsRegular() {
 			return nil, usagef("%s %s would overwrite the file being read: give it another name", flag, path)
 		}
+	}
+	// /dev/stdout and its like may stand for a file that the shell has opened to add to.
+	isDescriptor := strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/")
+	if existing != nil && (!existing.Mode().IsRegular() || isDescriptor) {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+		return &output{File: file}, err
 	}
 	target, mode := path, fs.FileMode(0o666)
 	if existing != nil {

@@ -19,7 +19,7 @@ const (
 )
 
 type parquetFile struct {
-	out     *parquet.Writer
+	out     *parquet.GenericWriter[any] // takes rows of values, having no Go type
 	columns *layout
 	types   []columnType
 
@@ -58,7 +58,7 @@ func newParquet(out io.Writer, columns *layout) *parquetFile {
 	if columns.wholeData {
 		schema.add(wholeDataName, parquet.Optional(parquet.JSON()))
 	}
-	f.out = parquet.NewWriter(out, parquet.NewSchema("event", schema),
+	f.out = parquet.NewGenericWriter[any](out, parquet.NewSchema("event", schema),
 		parquet.Compression(&parquet.Zstd), parquet.MaxRowsPerRowGroup(groupRows), parquet.PageBufferSize(64<<10))
 	return f
 }
