@@ -5,6 +5,7 @@ package bloom
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/column"
@@ -54,25 +55,37 @@ func MayHold(file *pages.File, hash uint64) bool {
 
 // Build returns the content of bloom.idx. It needs a pages.Guard.
 func Build(b *block.Block) []byte {
-	c := collector{hashes: make([]uint64, 0, b.Rows/2), recent: make([]number, 1<<min(bits.Len(uint(b.Rows)), 16))}
-	c.seen = make([]uint64, len(c.recent)/4+1)
+	c := collector{hashes: make([]uint64, 0, b.Rows), recent: make([]number, 1<<min(bits.Len(uint(b.Rows)), 16))}
 	zone.Walk(b, &c)
-	size := (len(c.hashes)*bitsPerValue/(8*lineSize) + 1) * lineSize
+	size := (distinct(c.hashes)*bitsPerValue/(8*lineSize) + 1) * lineSize
 	out := make([]byte, size, size+pages.Overhead(size))
 	for _, h := range c.hashes {
 		offset, choices := place(h, size)
 		line := (*[lineSize]byte)(out[offset:])
-		for word := 0; word < lineSize; word, choices = word+8, choices>>6 {
-			line[word+int(choices%64/8)] |= 1 << (choices % 8)
+		for at := 0; at <= lineSize-8; at, choices = at+8, choices>>6 {
+			word := line[at : at+8]
+			binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)|1<<(choices%64))
 		}
 	}
 	return out
 }
 
-// A collector lists hashes. It drops most repeats, which would only make the filter larger.
+// distinct estimates how many different hashes there are, from a sample of a few thousand.
+func distinct(hashes []uint64) int {
+	shift := bits.Len(uint(len(hashes)) / 8192)
+	var sample []uint64
+	for _, h := range hashes {
+		if h&(1<<shift-1) == 0 {
+			sample = append(sample, h)
+		}
+	}
+	slices.Sort(sample)
+	return len(slices.Compact(sample)) << shift
+}
+
+// A collector lists hashes. Numbers have no dictionary, so it remembers recent ones to skip most repeats.
 type collector struct {
 	hashes  []uint64
-	seen    []uint64
 	recent  []number
 	columns int32
 	values  [column.RunRows]int64
@@ -83,12 +96,7 @@ type number struct {
 	exp, column int32
 }
 
-func (c *collector) add(h uint64) {
-	// A hash of 0 looks seen from the start, so it is always listed.
-	if seen := &c.seen[h>>32*uint64(len(c.seen))>>32]; *seen != h || h == 0 {
-		*seen, c.hashes = h, append(c.hashes, h)
-	}
-}
+func (c *collector) add(h uint64) { c.hashes = append(c.hashes, h) }
 
 func (c *collector) Value(key zone.Key, v value.Value) bool {
 	if kind := v.Kind(); kind != value.None && kind != value.Object {

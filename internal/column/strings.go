@@ -45,18 +45,19 @@ func OpenStrings(file *pages.File, offset int) Strings {
 func (s *Strings) Len() int { return s.n }
 
 type group struct {
-	form  []byte
-	data  int // offset in the file
-	n     int
-	width uint
-	base  int64
-	kind  byte
+	form         []byte
+	formAt, data int // offsets in the file
+	n            int
+	width        uint
+	base         int64
+	kind         byte
 }
 
 func (s *Strings) load(index int, g *group) {
 	e := s.file.Bytes(s.dir+index*groupSize, groupSize)[:groupSize]
 	g.data = s.data + int(binary.LittleEndian.Uint32(e))
-	g.form = s.file.Bytes(s.data+int(binary.LittleEndian.Uint32(e[4:])), int(binary.LittleEndian.Uint16(e[8:])))
+	g.formAt = s.data + int(binary.LittleEndian.Uint32(e[4:]))
+	g.form = s.file.Bytes(g.formAt, int(binary.LittleEndian.Uint16(e[8:])))
 	g.kind = e[10]
 	g.width = uint(binary.LittleEndian.Uint32(e[12:]))
 	g.base = int64(binary.LittleEndian.Uint64(e[16:]))

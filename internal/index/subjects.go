@@ -58,3 +58,8 @@ func OpenSubjects(file *pages.File) Subjects {
 func FindSubject(dst []int, file *pages.File, hash uint64) []int {
 	return openTable(file).find(dst, hash)
 }
+
+// PrefetchSubject starts loading what FindSubject will read.
+func PrefetchSubject(file *pages.File, hash uint64) {
+	file.Prefetch(4 + 4*home(hash, openTable(file).slots))
+}

@@ -18,6 +18,13 @@ func (p *Part) KeyCandidates(dst []int, hash uint64) (rows []int, err error) {
 	return rows, err
 }
 
+// PrefetchSubject starts loading what SubjectCode will read, if the index is open. It needs a pages.Guard.
+func (p *Part) PrefetchSubject(hash uint64) {
+	if file := p.sidecars[subjectsFile].Load(); file != nil {
+		index.PrefetchSubject(file, hash)
+	}
+}
+
 // SubjectCode returns a subject's code in the block's Subject column, or -1.
 // The hash is its row.Hash. Without the subject, the block is seldom opened.
 func (p *Part) SubjectCode(subject []byte, hash uint64) (code int, err error) {

@@ -133,7 +133,9 @@ func (a *axis) translate(source int, p *pick, dst *[column.RunRows]int64, space 
 			}
 		}
 	case s.kind == times && a.bucketed:
-		a.translateTimes(ids, column.Pow10[p.Exp])
+		if unit := column.Pow10[p.Exp]; !a.splitTimes(ids, p.Span, unit) {
+			a.translateTimes(ids, unit)
+		}
 	default:
 		for i, exp := range p.gather(&space.exps, &p.Exps) {
 			mant := ids[i]
@@ -155,6 +157,20 @@ func (a *axis) intern(mant, exp int64, v value.Value) int64 {
 		a.index[[2]int64{mant, exp}] = id
 	}
 	return id
+}
+
+// splitTimes numbers the times of a run that lies in two adjacent buckets, if it does.
+func (a *axis) splitTimes(times []int64, span column.Span, unit int64) bool {
+	first, second := *a.bucketOf(span.Min * unit), *a.bucketOf(span.Max * unit)
+	if first.low+int64(first.width) != second.low {
+		return false
+	}
+	// A bucket starts on a whole second, which every unit divides.
+	edge, step := second.low/unit, first.id-second.id
+	for i, t := range times {
+		times[i] = second.id + (t-edge)>>63&step
+	}
+	return true
 }
 
 // lineShifts makes each line of recent cover a stretch of nanoseconds that is

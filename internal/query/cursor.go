@@ -81,7 +81,8 @@ type cursor struct {
 	row     int
 	raw     row.Fields
 	brand   id.Brand
-	slots   []slot // by name
+	names   map[name]int
+	slots   []slot
 	buckets []aggregate.Buckets
 	reader  block.Reader
 }
@@ -96,7 +97,7 @@ type slot struct {
 
 // newCursor must come after everything has been compiled.
 func (p *program) newCursor() *cursor {
-	return &cursor{brand: p.snapshot.Brand, slots: make([]slot, len(p.names)), buckets: slices.Clone(p.buckets)}
+	return &cursor{brand: p.snapshot.Brand, names: p.names, slots: make([]slot, len(p.names)), buckets: slices.Clone(p.buckets)}
 }
 
 func (c *cursor) moveTo(ref snapshot.Ref) {
@@ -149,6 +150,11 @@ func rawField(f *row.Fields, field string) []byte {
 		return f.Actor
 	}
 	return f.Key
+}
+
+// sources is sourcesOf for a name that the program reads, remembered for one block.
+func (c *cursor) sources(b *block.Block, n name) []source {
+	return c.slots[c.names[n]].sourcesIn(b, n)
 }
 
 func (s *slot) sourcesIn(b *block.Block, n name) []source {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/snapshot"
 )
@@ -63,6 +64,7 @@ func eventMaker(s *snapshot.Snapshot) func() maker[api.Event] {
 	read := func(dst []api.Event, refs []snapshot.Ref) []api.Event {
 		d := desks.Get().(*desk)
 		defer desks.Put(d)
+		d.prefetch(refs)
 		return d.AppendEvents(slices.Grow(dst, len(refs)), s.Brand, refs)
 	}
 	return func() maker[api.Event] { return read }
@@ -81,6 +83,7 @@ func history(ctx context.Context, s *snapshot.Snapshot, subject string, yield fu
 	if err == nil {
 		err = pages.Guard(func() {
 			if sortByID(d.refs); len(d.refs) <= chunkSize {
+				d.prefetch(d.refs)
 				d.events = d.AppendEvents(d.events, s.Brand, d.refs)
 			}
 		})
@@ -92,6 +95,20 @@ func history(ctx context.Context, s *snapshot.Snapshot, subject string, yield fu
 		deliver(ctx, feedOf(d.refs), 0, eventMaker(s), yield)
 	default:
 		for i := 0; i < len(d.events) && yield(d.events[i], nil); i++ {
+		}
+	}
+}
+
+// prefetch is for scattered events, which spend most of their time waiting for memory.
+func (d *desk) prefetch(refs []snapshot.Ref) {
+	const near = 16 // rows, which mostly share their cache lines
+	for step := range block.PrefetchSteps {
+		var last snapshot.Ref
+		for _, ref := range refs {
+			if ref.Block != nil && (ref.Block != last.Block || max(ref.Row-last.Row, last.Row-ref.Row) > near) {
+				d.Prefetch(ref.Block, ref.Row, step)
+			}
+			last = ref
 		}
 	}
 }

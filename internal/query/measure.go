@@ -16,6 +16,48 @@ type measure struct {
 	values [][]value.Value
 	given  [][]uint64
 	entry  []byte
+
+	computed *computed // nil if the argument is a plain name
+}
+
+// A computed is an argument that must be evaluated row by row.
+type computed struct {
+	term     term
+	operands []name // it has no value wherever one of them has none
+	buckets  *aggregate.Buckets
+	values   []value.Value
+}
+
+func (m *measure) addComputed(w *worker, run int, rows *column.Bitmap, to placement) {
+	c, wanted := m.computed, *rows
+	for _, operand := range c.operands {
+		if operand.field {
+			continue
+		}
+		var some, present column.Bitmap
+		for _, s := range w.cursor.sources(w.block, operand) {
+			presentIn(s.ints, run, &present)
+			some.Or(&present)
+		}
+		wanted.And(&some)
+	}
+	next := 0
+	for row := range rows.All {
+		if next++; !wanted.Has(row) {
+			continue
+		}
+		group := to.only
+		if to.each != nil {
+			group = int(to.each[next-1])
+		}
+		c.values = c.term.AppendValues(c.values[:0], w.point(run, row))
+		for _, v := range c.values {
+			if c.buckets != nil {
+				v = c.buckets.Of(v)
+			}
+			m.Add(group, v, 1)
+		}
+	}
 }
 
 func (m *measure) enter(sources []source) {

@@ -109,8 +109,9 @@ func judgeBounds(intervals []interval, low, high int64) verdict {
 const (
 	// Up to fewIntervals, one pass over packed integers for each beats looking at every row.
 	fewIntervals = 6
-	// Up to fewRows, it is quicker to read the rows than the run.
-	fewRows = 48
+	// Up to fewRows, it is quicker to read the rows than the run, and up to
+	// veryFewRows even if the run can be read as a vector.
+	fewRows, veryFewRows = 48, 6
 )
 
 // An intervalTest passes the rows whose integer, a mantissa or a code, is in some intervals.
@@ -153,7 +154,7 @@ func (t *intervalTest) narrow(run int, rows *column.Bitmap) {
 		return
 	}
 	met := within(t.at(r.Exp), r.Min, r.Max)
-	if len(met) > fewIntervals || rows.Count() <= fewRows {
+	if len(met) > fewIntervals || rows.Count() <= veryFewRows {
 		narrowEach(&r, rows, func(i int) bool { return contains(met, r.Values.At(i)) })
 		return
 	}

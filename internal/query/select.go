@@ -110,7 +110,7 @@ func (m *rowMaker) appendCell(dst []byte, i int) []byte {
 
 // isNested reports whether a path may hold an object or an array in the cursor's block.
 func (m *rowMaker) isNested(path name) bool {
-	sources := m.cursor.slots[m.names[path]].sourcesIn(m.cursor.block, path)
+	sources := m.cursor.sources(m.cursor.block, path)
 	return slices.ContainsFunc(sources, func(s source) bool { return s.kind != numbers && s.kind != texts })
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/doc"
+	"github.com/daybook/daybook/internal/expr"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/value"
 )
@@ -80,7 +81,7 @@ type tally struct {
 	values [][]value.Value
 
 	block    *block.Block
-	byRow    bool       // some input is not a plain name
+	byRow    bool       // some key is not a plain name
 	sources  [][]source // by input; each gives a row one value
 	odd      []*column.Ints
 	grid     grid
@@ -103,12 +104,19 @@ func newTally(plan *aggregate.Plan, groups *aggregate.Groups, inputs []term, zon
 	t.grid = grid{groups: groups, key: make([]value.Value, plan.Keys)}
 	for i, input := range plan.Inputs {
 		name, ok := nameOf(input.Node)
-		t.byRow = t.byRow || !ok || !name.inColumns() || i >= plan.Keys && input.Bucketed
-		if i < plan.Keys {
+		if ok = ok && name.inColumns(); i < plan.Keys {
+			t.byRow = t.byRow || !ok
 			t.grid.axes = append(t.grid.axes, &axis{position: i, bucketed: input.Bucketed, buckets: aggregate.Buckets{Unit: input.Unit, Zone: zone}})
-		} else {
-			t.measures = append(t.measures, measure{Measure: groups.Measure(i - plan.Keys), needs: input.Needs})
+			continue
 		}
+		m := measure{Measure: groups.Measure(i - plan.Keys), needs: input.Needs}
+		if !ok || input.Bucketed {
+			m.computed = &computed{term: inputs[i], operands: appendNeeds(nil, []*expr.Node{input.Node})}
+		}
+		if input.Bucketed {
+			m.computed.buckets = &aggregate.Buckets{Unit: input.Unit, Zone: zone}
+		}
+		t.measures = append(t.measures, m)
 	}
 	return t
 }
@@ -123,7 +131,9 @@ func (t *tally) enter(b *block.Block) {
 	t.block, t.odd = b, t.odd[:0]
 	for i, input := range t.plan.Inputs {
 		name, _ := nameOf(input.Node)
-		t.sources[i] = nil
+		if t.sources[i] = nil; i >= t.plan.Keys && t.measures[i-t.plan.Keys].computed != nil {
+			continue
+		}
 		for _, s := range sourcesOf(b, name) {
 			if givesOneValue(s) {
 				t.sources[i] = append(t.sources[i], s)
@@ -166,7 +176,7 @@ func (t *tally) add(w *worker, run int) error {
 	}
 	keyed.And(&w.rows)
 	if n := keyed.Count(); n > 0 {
-		t.addMeasures(run, &keyed, n, t.grid.place(t.space, run, &keyed, n, len(t.measures) > 0))
+		t.addMeasures(w, run, &keyed, n, t.grid.place(t.space, run, &keyed, n, len(t.measures) > 0))
 	}
 	// Sparse keys leave most rows in the null group, which takes them all at once.
 	w.rows.AndNot(&keyed)
@@ -174,7 +184,7 @@ func (t *tally) add(w *worker, run int) error {
 		clear(t.grid.key)
 		group := t.groups.Group(t.grid.key)
 		t.groups.AddRows(group, int64(n))
-		t.addMeasures(run, &w.rows, n, placement{only: group})
+		t.addMeasures(w, run, &w.rows, n, placement{only: group})
 	}
 	return t.groups.Err()
 }
@@ -218,9 +228,13 @@ func (t *tally) addRows(w *worker, run int, rows *column.Bitmap) error {
 	return nil
 }
 
-func (t *tally) addMeasures(run int, rows *column.Bitmap, n int, groups placement) {
+func (t *tally) addMeasures(w *worker, run int, rows *column.Bitmap, n int, groups placement) {
 	for i := range t.measures {
-		t.measures[i].add(t.space, run, rows, n, groups)
+		if m := &t.measures[i]; m.computed != nil {
+			m.addComputed(w, run, rows, groups)
+		} else {
+			m.add(t.space, run, rows, n, groups)
+		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -10,14 +9,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/expr"
 	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
+	"github.com/daybook/daybook/internal/spelling"
 	"github.com/daybook/daybook/internal/value"
 	"github.com/daybook/daybook/internal/zone"
 )
@@ -140,7 +138,7 @@ func unseen(s *snapshot.Snapshot, paths, types []string) (_, _ []string, err err
 
 func unknown(what, name string, known iter.Seq[string], spell func(string) string) string {
 	warning := fmt.Sprintf("the book has never held the %s %s", what, spell(name))
-	near := nearest(name, known)
+	near := spelling.Nearest(name, known)
 	if len(near) == 0 {
 		return warning
 	}
@@ -148,29 +146,6 @@ func unknown(what, name string, known iter.Seq[string], spell func(string) strin
 		near[i] = spell(near[i])
 	}
 	return warning + "; did you mean " + strings.Join(near, " or ") + "?"
-}
-
-// nearest returns up to three names that are a few edits from the given one, or that contain it.
-func nearest(name string, known iter.Seq[string]) []string {
-	const longest = 128 // the cost of a distance is the product of the lengths
-	distances, wanted := map[string]int{}, strings.ToLower(name)
-	tolerance := 1 + len(name)/4
-	for candidate := range known {
-		lower := strings.ToLower(candidate)
-		if len(name) <= longest && max(len(lower)-len(wanted), len(wanted)-len(lower)) <= tolerance {
-			if d := levenshtein.ComputeDistance(wanted, lower); d <= tolerance {
-				distances[candidate] = d
-				continue
-			}
-		}
-		if min(len(lower), len(wanted)) > 2 && (strings.Contains(lower, wanted) || strings.Contains(wanted, lower)) {
-			distances[candidate] = tolerance + 1
-		}
-	}
-	names := slices.SortedFunc(maps.Keys(distances), func(a, b string) int {
-		return cmp.Or(cmp.Compare(distances[a], distances[b]), cmp.Compare(a, b))
-	})
-	return names[:min(len(names), 3)]
 }
 
 // checkAnchor looks at the newest values of a fact that a deadline counts from.

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/row"
 )
@@ -48,6 +49,11 @@ func (r Ref) Position() uint64 {
 // returns how many it has in all. They are in id order unless a replica brought some.
 func (s *Snapshot) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, total int, err error) {
 	hash := row.Hash(subject)
+	_ = pages.Guard(func() { // the lookups will meet any damage again, and mend it
+		for _, p := range s.Blocks.Parts {
+			p.PrefetchSubject(hash)
+		}
+	})
 	var room [16]int
 	for _, p := range s.Blocks.Parts {
 		code, err := p.SubjectCode(subject, hash)

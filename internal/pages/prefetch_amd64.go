@@ -1,0 +1,6 @@
+//go:build !purego
+
+package pages
+
+//go:noescape
+func prefetch(address *byte)
