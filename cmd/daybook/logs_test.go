@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"math"
+	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/daybook/daybook/api"
@@ -12,6 +14,10 @@ import (
 // importLog imports a real log twice, and checks its size and that the second time adds nothing.
 func importLog(t *testing.T, file string, subjects, events int, flags ...string) user {
 	t.Helper()
+	build, _ := debug.ReadBuildInfo()
+	if events > 100_000 && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("too slow under the race detector; the smaller logs take the same routes")
+	}
 	t.Parallel()
 	u := newUser(t)
 	args := append([]string{"import", "log", testenv.Shared(t, "logs/"+file), "--json"}, flags...)
