@@ -69,14 +69,7 @@ func (r *request) retries(err error) bool {
 	if r.method == http.MethodGet {
 		return errors.Is(err, ErrOverloaded)
 	}
-	passing := errors.As(err, new(*connectionError))
-	if problem, ok := errors.AsType[*wire.Problem](err); ok {
-		switch problem.Status {
-		case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-			passing = true
-		}
-	}
-	return passing && r.keyed != nil && r.keyed()
+	return IsTemporary(err) && r.keyed != nil && r.keyed()
 }
 
 // sendOnce also returns how long the server asks to be left alone.

@@ -27,6 +27,7 @@ type app struct {
 	// out takes answers, and notes takes progress, warnings and errors.
 	out, notes *render.Screen
 	store      string
+	token      string
 	json       bool
 	// guided is set within the demo, which makes its own suggestions.
 	guided bool

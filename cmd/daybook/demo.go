@@ -170,7 +170,7 @@ func (t *tour) step(ctx context.Context, input string, args ...string) {
 	if t.err = t.out.Flush(); t.err != nil {
 		return
 	}
-	step := app{in: strings.NewReader(input), out: t.out, notes: t.notes, store: t.store, guided: true}
+	step := app{in: strings.NewReader(input), out: t.out, notes: t.notes, store: t.store, token: t.token, guided: true}
 	_, t.err = step.execute(ctx, args)
 	t.out.Line()
 }

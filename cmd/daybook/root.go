@@ -26,7 +26,8 @@ stands, what is late, and what each thing waits for.`
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return checkFlags(cmd) }
 
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.store, "store", cmp.Or(a.store, defaultStore), "the store's `DIR`, also set by DAYBOOK_STORE")
+	flags.StringVar(&a.store, "store", cmp.Or(a.store, defaultStore), "the store's `DIR|URL`, also set by DAYBOOK_STORE")
+	flags.StringVar(&a.token, "token", a.token, "the `SECRET` for a URL; safer in DAYBOOK_TOKEN")
 	flags.BoolVar(&a.json, "json", false, "print one JSON object a line")
 	_ = root.MarkPersistentFlagDirname("store") // fails only for an unknown flag
 
@@ -40,8 +41,10 @@ stands, what is late, and what each thing waits for.`
 	group("Get started:", a.demoCommand(), a.importCommand(), a.appendCommand())
 	group("Stages:", a.processCommand(), a.boardCommand(), a.subjectsCommand(), a.showCommand())
 	group("Events:", a.eventsCommand(), a.getCommand(), a.statsCommand(), a.fieldsCommand(), a.exportCommand())
+	group("Live:", a.watchCommand(), a.hookCommand())
 	group("Money:", a.balancesCommand(), a.statementCommand())
 	group("Books:", a.booksCommand(), a.createCommand(), a.alterCommand(), a.dropCommand(), a.verifyCommand(), a.compactCommand())
+	group("Server:", a.serveCommand(), a.tokenCommand())
 	root.AddCommand(a.idCommand(), a.versionCommand())
 	a.finishCommands(root)
 	return root

@@ -1,15 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
-	"github.com/daybook/daybook"
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/client"
 	"github.com/daybook/daybook/internal/calendar"
+	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/locate"
 	"github.com/daybook/daybook/internal/render"
 	"github.com/daybook/daybook/internal/spelling"
 )
@@ -25,19 +29,39 @@ const (
 
 // withStore opens the store for the length of a call. Every command comes through here.
 func (a *app) withStore(ctx context.Context, mode access, use func(api.Store) error) error {
-	store, err := daybook.Open(ctx, a.store, daybook.Options{
-		Create:   mode == creating,
-		ReadOnly: mode == reading,
-		Waiting:  func() { a.note(render.Caution, "waiting:", "another process is using %s", a.store) },
-	})
-	if errors.Is(err, api.ErrNotFound) {
-		return noStoreError{a.store}
-	}
+	store, err := a.openStore(ctx, mode)
 	if err != nil {
 		return err
 	}
 	err = use(store)
 	return errors.Join(err, store.Close())
+}
+
+func isURL(store string) bool { return strings.Contains(store, "://") }
+
+// openStore returns a *local.Store, or a *client.Store if a server has the store.
+func (a *app) openStore(ctx context.Context, mode access) (api.Store, error) {
+	if isURL(a.store) {
+		remote, err := client.Open(a.store, client.Options{Token: cmp.Or(a.token, os.Getenv("DAYBOOK_TOKEN"))})
+		if err != nil {
+			return nil, usagef("--store: %w", err)
+		}
+		return remote, nil
+	}
+	held, remote, err := locate.Open(ctx, a.store, engine.Options{
+		Create:   mode == creating,
+		ReadOnly: mode == reading,
+		Waiting:  func() { a.note(render.Caution, "waiting:", "another process is using %s", a.store) },
+	})
+	switch {
+	case errors.Is(err, api.ErrNotFound):
+		return nil, noStoreError{a.store}
+	case err != nil:
+		return nil, err
+	case remote != nil:
+		return remote, nil
+	}
+	return held, nil
 }
 
 type noStoreError struct{ dir string }

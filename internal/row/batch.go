@@ -15,8 +15,11 @@ type Batch struct {
 	Items []Item
 	// Zone reads an at that has none. Nil is UTC. Reset keeps it.
 	Zone *time.Location
+	// DefaultKey, if set, appends the key for the i-th item if it is JSON that has none. Reset clears it.
+	DefaultKey func(dst []byte, i int) []byte
 
 	parser Parser
+	key    []byte
 }
 
 // An Item is one event of a batch.
@@ -48,6 +51,7 @@ func (b *Batch) Row(i int) Row {
 func (b *Batch) Reset() {
 	clear(b.Items)
 	b.parser.forget()
+	b.DefaultKey = nil
 	b.Rows, b.Items = b.Rows[:0], b.Items[:0]
 }
 

@@ -19,6 +19,11 @@ func (b *Batch) addParsed(problem string) {
 		b.AddMalformed(problem)
 	case b.parser.ID != nil:
 		b.AddMalformed(idGiven)
+	case b.DefaultKey != nil && len(b.parser.Fields.Key) == 0:
+		keyed := b.parser.Fields
+		b.key = b.DefaultKey(b.key[:0], len(b.Items))
+		keyed.Key = b.key
+		b.AddScanned(&keyed, b.parser.Extra)
 	default:
 		b.AddScanned(&b.parser.Fields, b.parser.Extra)
 	}

@@ -1,7 +1,10 @@
 package server
 
 import (
+	"errors"
+
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/cloudevents"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/row"
@@ -40,4 +43,46 @@ func (c *Call) bindActor(batch *row.Batch, strict bool) (err error) {
 		return problem
 	})
 	return err
+}
+
+func (s *Server) appendEvents(c *Call, params *wire.AppendParams) error {
+	book, err := c.Book()
+	if err != nil {
+		return err
+	}
+	key, err := idempotencyKey(c.Request.Header)
+	if err != nil {
+		return err
+	}
+	body, err := c.Body()
+	if err != nil {
+		return err
+	}
+	mode := engine.Atomic
+	if params.Each {
+		mode = engine.Each
+	}
+	fill := func(batch *row.Batch) error { return batch.AddCall(body) }
+	if cloudevents.ModeOf(c.Request.Header) != cloudevents.None {
+		fill = func(batch *row.Batch) error { return c.addCloudEvents(batch, body) }
+	}
+	if key != "" {
+		return c.SendResults(c.appendKeyed(book, key, mode, fill))
+	}
+	return c.SendResults(c.Append(book, mode, fill))
+}
+
+// SendResults answers an append. A refusal becomes a problem that has every verdict.
+func (c *Call) SendResults(results []api.Result, err error) error {
+	if errors.As(err, new(*api.Refusal)) {
+		problem := wire.ProblemOf(err)
+		problem.Results = results
+		return problem
+	}
+	if err != nil {
+		return err
+	}
+	out := c.Stream(wire.JSON)
+	out.Buffer = wire.AppendResults(out.Buffer, results)
+	return nil
 }

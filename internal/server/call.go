@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -36,6 +37,7 @@ type Call struct {
 	watchdog watchdog
 
 	in     *body
+	draft  string
 	stream *Stream
 	// status is 0 until the answer has begun.
 	status int
@@ -83,8 +85,9 @@ func (w responseWriter) WriteHeader(status int) {
 	if w.status != 0 {
 		return
 	}
-	if w.status = status; !w.in.ended && !w.in.duplex {
-		leaveUnread(w.w)
+	if w.status = status; w.in.duplex || !w.in.ended {
+		// The rest of the body must neither hold up the answer nor pass for the next request.
+		w.Header().Set("Connection", "close")
 	}
 	w.w.WriteHeader(status)
 }
@@ -142,6 +145,7 @@ func (c *Call) finish(err error) (cut bool) {
 	if cut = err != nil && c.status != 0; err != nil {
 		c.fail(err)
 	}
+	c.linger()
 	c.in.release()
 	if c.stream != nil {
 		buffers.put(c.stream.Buffer)
@@ -154,12 +158,30 @@ func (c *Call) finish(err error) (cut bool) {
 	return cut
 }
 
+// linger sends the answer to a client that is still sending, and gives it a moment to
+// stop. To close on unread bytes would reset the connection, and the answer could be lost.
+func (c *Call) linger() {
+	if !c.in.ended && c.control.Flush() == nil {
+		c.in.setDeadline(time.Now().Add(time.Second), true)
+		_, _ = io.Copy(io.Discard, c.Request.Body) // it ends with the body, the connection or the deadline
+	}
+}
+
+// explain replaces a cancellation with its cause.
+func (c *Call) explain(err error) error {
+	left := func(err error) bool { return errors.Is(err, context.Canceled) || errors.Is(err, errConnection) }
+	if !left(err) {
+		return err
+	}
+	if cause := context.Cause(c.ctx); cause != nil && !left(cause) {
+		return cause
+	}
+	return wire.Status(statusLeft, err.Error())
+}
+
 func (c *Call) fail(err error) {
-	problem := wire.ProblemOf(err)
-	switch {
-	case errors.Is(err, context.Canceled) || errors.Is(err, errConnection):
-		problem = wire.Status(statusLeft, err.Error())
-	case problem.Status == http.StatusInternalServerError:
+	problem := wire.ProblemOf(c.explain(err))
+	if problem.Status == http.StatusInternalServerError {
 		// These are faults of the disk and the server, and quote no request.
 		c.server.Log.Error("request failed", "route", c.route.name, "error", err)
 	}
@@ -190,6 +212,7 @@ func writeProblem(w http.ResponseWriter, problem *wire.Problem) {
 	content, _ := wire.AppendJSON(nil, problem) // it holds nothing that can fail
 	advise(w.Header(), problem)
 	w.Header().Set("Content-Type", wire.ProblemJSON)
+	w.Header().Set("Content-Length", strconv.Itoa(len(content)+1))
 	w.WriteHeader(problem.Status)
 	_, _ = w.Write(append(content, '\n')) // there is nobody left to tell
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -125,11 +124,7 @@ type None struct{}
 func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s, start := rt.server, time.Now()
 	c := newCall(rt, w, r)
-	err := rt.run(c)
-	if cause := context.Cause(c.ctx); err != nil && cause != nil && (errors.Is(err, context.Canceled) || errors.Is(err, errConnection)) {
-		err = cause
-	}
-	cut := c.finish(err)
+	cut := c.finish(rt.run(c))
 	s.count(rt.name, c.status)
 	rt.duration.UpdateDuration(start)
 	s.Log.Debug("request", "route", rt.name, "status", c.status, "took", time.Since(start))
@@ -152,6 +147,18 @@ func (rt *route) run(c *Call) (err error) {
 	}
 	if err := c.authorize(); err != nil {
 		return err
+	}
+	if rt.Load == Query && rt.Body != nil {
+		// A slow sender must not hold a query's slot.
+		content, err := c.bodyUpTo(maxDocument)
+		if err != nil {
+			return err
+		}
+		if _, isDraft := rt.Body[wire.YAML]; isDraft {
+			if c.draft = string(content); c.draft == "" {
+				return api.Errorf(api.ErrInvalid, "the body must be a process as YAML; to use the book's own, send GET")
+			}
+		}
 	}
 	if err := c.admit(); err != nil {
 		return err

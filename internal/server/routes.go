@@ -19,6 +19,13 @@ func (s *Server) routes() {
 		duration: metrics.NewSet().NewPrometheusHistogram("unrouted"),
 	})
 	s.serviceRoutes()
+	s.documentRoutes()
+	s.bookRoutes()
+	s.eventRoutes()
+	s.stageRoutes()
+	s.accountRoutes()
+	s.fileRoutes()
+	s.tokenRoutes()
 	s.liveRoutes()
 	s.producerRoutes()
 }

@@ -111,7 +111,7 @@ func (r *Registry) Tokens(context.Context) ([]api.Token, error) {
 
 // CreateToken makes a token. Only what it returns has the secret.
 func (r *Registry) CreateToken(ctx context.Context, grant api.Grant) (api.Token, error) {
-	if err := check(grant); err != nil {
+	if err := Check(grant); err != nil {
 		return api.Token{}, err
 	}
 	secret := Prefix + strings.ToLower(rand.Text())
@@ -154,7 +154,8 @@ func (r *Registry) append(ctx context.Context, event api.Event) error {
 
 var rights = []api.Right{api.Read, api.Write, api.Admin}
 
-func check(grant api.Grant) error {
+// Check fails unless a token can have the grant.
+func Check(grant api.Grant) error {
 	if !slices.Contains(rights, grant.Right) {
 		return api.Errorf(api.ErrInvalid, "%.80q is not a right: use read, write or admin", grant.Right)
 	}

@@ -2,21 +2,28 @@ package wire
 
 import (
 	"bytes"
+	stdjson "encoding/json"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
-// Messages may quote text that is not UTF-8, and a list may select one column twice.
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+// These differ from encoding/json in that an empty list is [], never null.
+var marshalOptions = json.JoinOptions(
+	jsontext.AllowInvalidUTF8(true), // messages may quote anything
+	jsontext.AllowDuplicateNames(true),
+	json.Deterministic(true),
+	jsonv1.OmitEmptyWithLegacySemantics(true),
+	json.WithMarshalers(json.MarshalFunc(func(n stdjson.Number) ([]byte, error) { return []byte(n), nil })),
+)
 
 // AppendJSON appends a value as JSON, with no line break.
 func AppendJSON(dst []byte, value any) ([]byte, error) {
 	buffer := bytes.NewBuffer(dst)
-	err := json.MarshalWrite(buffer, value, lenient, json.Deterministic(true), jsonv1.OmitEmptyWithLegacySemantics(true))
+	err := json.MarshalWrite(buffer, value, marshalOptions)
 	return buffer.Bytes(), err
 }
 
 // Unmarshal reads what AppendJSON wrote.
-func Unmarshal(text []byte, into any) error { return json.Unmarshal(text, into, lenient) }
+func Unmarshal(text []byte, into any) error { return stdjson.Unmarshal(text, into) }

@@ -22,6 +22,9 @@ type Param struct {
 	reflect.StructField
 }
 
+// Required reports whether the parameter must be given.
+func (p Param) Required() bool { return p.Tag.Get("required") == "true" }
+
 var paramsOf sync.Map // reflect.Type to []Param
 
 // Params lists the parameters of a struct type.
@@ -39,11 +42,12 @@ func Params(t reflect.Type) []Param {
 	return params
 }
 
-func fieldsOf[P any](params *P) iter.Seq2[string, reflect.Value] {
-	return func(yield func(string, reflect.Value) bool) {
+func fieldsOf[P any](params *P) iter.Seq2[*Param, reflect.Value] {
+	return func(yield func(*Param, reflect.Value) bool) {
 		all := reflect.ValueOf(params).Elem()
-		for _, param := range Params(all.Type()) {
-			if !yield(param.Name, all.FieldByIndex(param.Index)) {
+		list := Params(all.Type())
+		for i := range list {
+			if !yield(&list[i], all.FieldByIndex(list[i].Index)) {
 				return
 			}
 		}
@@ -53,8 +57,8 @@ func fieldsOf[P any](params *P) iter.Seq2[string, reflect.Value] {
 // EncodeQuery returns "?" and the parameters that are not zero, or "".
 func EncodeQuery[P any](params P) string {
 	values := url.Values{}
-	for name, field := range fieldsOf(&params) {
-		switch {
+	for param, field := range fieldsOf(&params) {
+		switch name := param.Name; {
 		case field.IsZero():
 		case field.Kind() == reflect.String:
 			values.Set(name, field.String())
@@ -84,20 +88,24 @@ func DecodeQuery[P any](query string, params *P) error {
 		name = strings.ReplaceAll(name, "-", "_")
 		values[name] = append(values[name], texts...)
 	}
-	for name, field := range fieldsOf(params) {
-		if texts, ok := values[name]; ok {
-			delete(values, name)
-			if problem := setParam(field, texts); problem != "" {
-				return api.Errorf(api.ErrInvalid, "the parameter %s %s", name, problem)
-			}
+	for param, field := range fieldsOf(params) {
+		problem := ""
+		if texts, ok := values[param.Name]; ok {
+			delete(values, param.Name)
+			problem = setParam(field, texts)
+		} else if param.Required() {
+			problem = "is missing"
+		}
+		if problem != "" {
+			return api.Errorf(api.ErrInvalid, "the parameter %s %s", param.Name, problem)
 		}
 	}
 	if len(values) == 0 {
 		return nil
 	}
 	var known []string
-	for name := range fieldsOf(params) {
-		known = append(known, name)
+	for param := range fieldsOf(params) {
+		known = append(known, param.Name)
 	}
 	return api.Errorf(api.ErrInvalid, "there is no parameter %.80q here; there are: [%s]", slices.Sorted(maps.Keys(values))[0], strings.Join(known, ", "))
 }

@@ -1,0 +1,277 @@
+package server
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"iter"
+	"math"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/aggregate"
+	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/snapshot"
+	"github.com/daybook/daybook/internal/wire"
+)
+
+const (
+	defaultPage = 100
+	largestPage = 10_000
+)
+
+// A cursor is where a page starts. It holds no authority: all that it can say, parameters can.
+type cursor struct {
+	// Query is a hash of the book's identity and the parameters.
+	Query uint64 `json:"q"`
+	// Now is the first page's wall clock, so that -2h stays one instant.
+	Now int64 `json:"t"`
+	// Next is the first id, in a list by id.
+	Next id.ID `json:"n,omitzero"`
+	// Skip counts the rows before, in any other list. Top fixes the history that it is a list of.
+	Skip int   `json:"s,omitempty"`
+	Top  int64 `json:"p,omitempty"`
+}
+
+// A pager sends a list as one page or, if the client accepts JSON Lines, as a stream.
+type pager struct {
+	*Reading
+	call     *Call
+	streamed bool
+	// size is the most rows to send, or 0 for all.
+	size int
+	at   cursor
+	// next is set once it is known that there is another page.
+	next *cursor
+}
+
+func (c *Call) pager(p wire.PageParams) (*pager, error) {
+	reading, err := c.Reading()
+	if err = cmp.Or(err, aggregate.CheckLimit(p.Limit)); err != nil {
+		return nil, err
+	}
+	page := &pager{Reading: reading, call: c, streamed: c.Accepts(wire.JSONLines), size: min(p.Limit, math.MaxInt/4)}
+	if !page.streamed {
+		page.size = min(cmp.Or(p.Limit, defaultPage), largestPage)
+	} else if p.Cursor == "" {
+		return page, nil
+	}
+	page.at = cursor{Query: page.fingerprint(), Now: reading.now}
+	if p.Cursor == "" {
+		return page, nil
+	}
+	var given cursor
+	text, err := base64.RawURLEncoding.DecodeString(p.Cursor)
+	if err != nil || json.Unmarshal(text, &given) != nil || given.Query != page.at.Query || given.Skip < 0 || given.Skip > math.MaxInt/4 || given.Top < 0 {
+		return nil, api.Errorf(api.ErrInvalid, "the cursor is not from this list: send it with the parameters of the first page, or start again")
+	}
+	page.at, reading.now = given, given.Now
+	return page, nil
+}
+
+func (p *pager) fingerprint() uint64 {
+	query := p.call.Request.URL.Query()
+	query.Del("cursor")
+	query.Del("limit")
+	seed := p.Engine.Identity() ^ p.call.server.Store.Engine.Incarnation()
+	return xxh3.HashStringSeed(p.call.route.Path+"?"+query.Encode()+"\n"+p.draft, seed)
+}
+
+// narrow makes a list start at the cursor, and reach one row past a page.
+func (p *pager) narrow(list *api.List) {
+	switch next := p.at.Next; {
+	case next.IsZero():
+	case list.Newest:
+		list.ToID = after(next)
+	default:
+		list.FromID = api.Bound{ID: next}
+	}
+	if list.Limit = p.size; p.size > 0 {
+		list.Limit += p.at.Skip
+	}
+	if !p.streamed {
+		list.Limit++
+	}
+}
+
+func after(event id.ID) api.Bound {
+	return api.Bound{ID: id.ID{Brand: event.Brand, N: min(event.N, math.MaxInt64-1) + 1}}
+}
+
+// top returns an id above all that the book has recorded so far.
+func (p *pager) top() (int64, error) {
+	return local.Read(p.Book, func(s *snapshot.Snapshot, _ int64) (last int64, _ error) {
+		for _, part := range s.Parts() {
+			last = max(last, part.MaxID)
+		}
+		for _, version := range s.Processes {
+			last = max(last, version.ID.N)
+		}
+		return last + 1, nil
+	})
+}
+
+// pin returns a bound that keeps out what was recorded after the first page, or
+// given if that is lower. Rows are skipped by count, so none may slip in among them.
+func (p *pager) pin(given api.Bound) (_ api.Bound, err error) {
+	if p.at.Top == 0 {
+		if p.at.Top, err = p.top(); err != nil {
+			return given, err
+		}
+	}
+	return local.Read(p.Book, func(s *snapshot.Snapshot, _ int64) (api.Bound, error) {
+		below, err := s.Bound(given, math.MaxInt64)
+		return api.Bound{ID: id.ID{Brand: s.Brand, N: min(below, p.at.Top)}}, err
+	})
+}
+
+// A layout says how one kind of row is sent.
+type layout[T any] struct {
+	// name is the page's member that holds the rows.
+	name   string
+	append func(dst []byte, row *T) ([]byte, error)
+	// start makes a cursor start at a row. Without it rows are counted.
+	start func(next *cursor, row *T)
+	// columns is set for selected rows.
+	columns func(row *T) []string
+}
+
+func appendAny[T any](dst []byte, row *T) ([]byte, error) { return wire.AppendJSON(dst, row) }
+
+func send[T any](p *pager, rows iter.Seq2[T, error], as layout[T]) error {
+	mediaType := wire.JSON
+	if p.streamed {
+		mediaType = wire.JSONLines
+	}
+	out := p.call.Stream(mediaType)
+	if !p.streamed {
+		out.Buffer = append(out.Buffer, `{"`+as.name+`":[`...)
+	}
+	var columns []string
+	var row T
+	var err error
+	skip, sent := p.at.Skip, 0
+	for row, err = range rows {
+		if err != nil {
+			return err
+		}
+		if skip > 0 {
+			skip--
+			continue
+		}
+		if p.size > 0 && sent == p.size {
+			if p.next = new(p.at); as.start != nil {
+				as.start(p.next, &row)
+			} else {
+				p.next.Skip += sent
+			}
+			break
+		}
+		if sent == 0 && as.columns != nil {
+			if columns = as.columns(&row); p.streamed {
+				err = out.Line(wire.Columns{Columns: columns})
+			}
+		}
+		if sent++; sent > 1 && !p.streamed {
+			out.Buffer = append(out.Buffer, ',')
+		}
+		if err == nil {
+			out.Buffer, err = as.append(out.Buffer, &row)
+		}
+		if p.streamed {
+			out.Buffer = append(out.Buffer, '\n')
+		}
+		if err = cmp.Or(err, out.Added()); err != nil || p.streamed && sent == p.size {
+			return err
+		}
+	}
+	if p.streamed {
+		return nil
+	}
+	return p.endPage(out, columns)
+}
+
+func (p *pager) endPage(out *Stream, columns []string) (err error) {
+	out.Buffer = append(out.Buffer, ']')
+	if columns != nil {
+		if out.Buffer, err = wire.AppendJSON(append(out.Buffer, `,"columns":`...), columns); err != nil {
+			return err
+		}
+	}
+	if p.next != nil {
+		text, err := json.Marshal(p.next)
+		if err != nil {
+			return err
+		}
+		out.Buffer = append(base64.RawURLEncoding.AppendEncode(append(out.Buffer, `,"next_cursor":"`...), text), '"')
+	}
+	out.Buffer = append(out.Buffer, "}\n"...)
+	return nil
+}
+
+var rowLayout = layout[api.Row]{
+	name:    "rows",
+	columns: func(row *api.Row) []string { return row.Columns },
+	append: func(dst []byte, row *api.Row) ([]byte, error) {
+		dst = append(dst, '[')
+		for i, value := range row.Values {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			dst = append(dst, value...)
+		}
+		return append(dst, ']'), nil
+	},
+}
+
+// A source is a list of events or subjects, by a query whose List may still be changed.
+type source[T any] struct {
+	list     *api.List
+	items    iter.Seq2[T, error]
+	selected iter.Seq2[api.Row, error] // nil without select
+	id       func(*T) id.ID
+	layout   layout[T]
+}
+
+func sendSource[T any](p *pager, from source[T]) error {
+	p.narrow(from.list)
+	byID := from.list.Sort == ""
+	if from.selected == nil {
+		if byID {
+			from.layout.start = func(next *cursor, item *T) { next.Next = from.id(item) }
+		}
+		return send(p, from.items, from.layout)
+	}
+	if byID && !p.streamed {
+		// Selected rows have no ids, so the page's range is found first.
+		var ids []id.ID
+		for item, err := range from.items {
+			if err != nil {
+				return err
+			}
+			ids = append(ids, from.id(&item))
+		}
+		if len(ids) > p.size {
+			p.next = new(p.at)
+			p.next.Next, ids = ids[p.size], ids[:p.size]
+		}
+		if len(ids) > 0 {
+			low, high := ids[0], ids[len(ids)-1]
+			if from.list.Newest {
+				low, high = high, low
+			}
+			from.list.FromID, from.list.ToID, from.list.Limit, p.size = api.Bound{ID: low}, after(high), 0, 0
+		} else {
+			// The query still runs, for the faults in its expressions.
+			from.list.Limit, p.size = p.size, 0
+		}
+	}
+	return send(p, from.selected, rowLayout)
+}
+
+// lazily makes a list when it is read, so that its query may change until then.
+func lazily[T any](list func() iter.Seq2[T, error]) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) { list()(yield) }
+}
