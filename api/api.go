@@ -122,6 +122,9 @@ type Settings struct {
 	Zone string `json:"tz,omitempty"`
 	// Horizon says when idempotency keys may be forgotten. It defaults to never.
 	Horizon *horizon.Horizon `json:"retry_window,omitempty"`
+	// Retain drops events, a block at a time, once they were recorded this long
+	// ago. It needs a Horizon, and a book without moves or a process. 0 keeps them for ever.
+	Retain *time.Duration `json:"retain,omitempty"`
 }
 
 // BookInfo describes a book.
@@ -130,8 +133,13 @@ type BookInfo struct {
 	Brand   string          `json:"brand"`
 	Zone    string          `json:"tz"`
 	Horizon horizon.Horizon `json:"retry_window"`
-	Events  int64           `json:"events"`
-	Blocks  int             `json:"blocks"`
+	// Retain is how long events are kept, or 0 for ever.
+	Retain time.Duration `json:"retain,omitempty"`
+	// Node is the store's number, and Home that of the one store that accepts the book's moves.
+	Node   int   `json:"node"`
+	Home   int   `json:"home"`
+	Events int64 `json:"events"`
+	Blocks int   `json:"blocks"`
 	// Bytes is the size of the book's files.
 	Bytes int64 `json:"bytes"`
 	// LastID is the id of the newest event.

@@ -164,8 +164,13 @@ func (a *admission) judge(item *row.Item, r row.Row, result *api.Result) error {
 		return err
 	}
 
+	if problem := a.refusesMoves(f.Moves); problem != "" {
+		*result = api.Result{Verdict: api.Malformed, Detail: problem}
+		return nil
+	}
+
 	before, position := a.head.Mark(), a.head.End()
-	stored := a.head.Add(a.stamp(r))
+	stored := a.head.Add(a.withoutErased(a.stamp(r)))
 	verdict, detail, err := a.checkConditions(item.Extra, stored)
 	if err == nil && verdict == api.Applied && len(f.Moves) > 0 {
 		if err = a.loadBalances(); err == nil {
@@ -183,7 +188,34 @@ func (a *admission) judge(item *row.Item, r row.Row, result *api.Result) error {
 		a.count.add(f.Flags)
 	}
 	*result = api.Result{Verdict: api.Applied, ID: id.ID{Brand: a.brand, N: stored.ID()}, Subject: value.Borrow(r.Subject()).Text()}
+	if len(stored) < len(r) {
+		result.Detail = "the subject has been erased, so this event's data and actor are not kept"
+	}
 	return nil
+}
+
+func (a *admission) refusesMoves(moves row.Moves) (problem string) {
+	switch {
+	case len(moves) == 0:
+		return ""
+	case a.state.Retain > 0:
+		return "moves: this book drops old events, which would change its balances"
+	case !a.isHome(&a.rules.home):
+		return fmt.Sprintf("moves: only the book's home, %s, accepts them; if it is gone for good, promote this store", &a.rules.home)
+	default:
+		return ""
+	}
+}
+
+// withoutErased returns a row as it may be stored.
+func (a *admission) withoutErased(r row.Row) row.Row {
+	if len(a.rules.erased) == 0 || !a.rules.erased[string(r.Subject())] {
+		return r
+	}
+	var f row.Fields
+	r.Split(&f)
+	f.Erase()
+	return f.Append(nil)
 }
 
 // recognise gives a result if the book already has the event, or another under its key.
@@ -195,9 +227,7 @@ func (a *admission) recognise(item *row.Item, result *api.Result) (known bool, e
 	}
 	difference := ""
 	if !known && len(a.given.Key) > 0 {
-		if known, err = a.findKey(item.KeyHash); known {
-			difference = row.Difference(&a.stored, &a.given)
-		}
+		known, difference, err = a.findKey(item.KeyHash)
 	}
 	first := id.ID{Brand: a.brand, N: a.stored.ID}
 	switch {

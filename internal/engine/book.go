@@ -10,7 +10,6 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
-	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/condition"
 	"github.com/daybook/daybook/internal/head"
 	"github.com/daybook/daybook/internal/ledger"
@@ -24,13 +23,15 @@ import (
 //
 // Its locks are taken in the order merging, committing, installing, viewing.
 type Book struct {
-	opts  *Options
-	name  string
-	dir   string
-	brand id.Brand
-	node  int
-	log   wal.Log
-	shelf *part.Shelf
+	store  *Store
+	origin Origin
+	opts   *Options
+	name   string
+	dir    string
+	brand  id.Brand
+	node   int
+	log    wal.Log
+	shelf  *part.Shelf
 
 	// stopped is why the book takes no more writes.
 	stopped  atomic.Pointer[error]
@@ -54,6 +55,7 @@ type Book struct {
 // committer is what only the holder of Book.committing may touch.
 type committer struct {
 	state  state
+	rules  rules
 	zone   *time.Location
 	mark   wal.Mark
 	head   *head.Head
@@ -78,7 +80,7 @@ func openBook(s *Store, name string) (*Book, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Book{opts: opts, name: name, dir: dir, brand: m.Brand, node: s.identity.Node, manifest: m}
+	b := &Book{store: s, origin: m.Origin, opts: opts, name: name, dir: dir, brand: m.Brand, node: s.identity.Node, manifest: m}
 	b.shelf = part.NewShelf(opts.FS, filepath.Join(dir, blocksDir))
 	if err := b.tidy(); err != nil {
 		return nil, err
@@ -96,8 +98,8 @@ func openBook(s *Store, name string) (*Book, error) {
 	for i, info := range m.Blocks {
 		parts[i] = b.shelf.Part(info)
 	}
-	b.view = &snapshot.Snapshot{Brand: b.brand, History: m.Identity, Blocks: b.recycler.newBlocks(parts, nil), Heads: make([]head.View, 1)}
-	if b.zone, err = calendar.LoadZone(b.state.Zone); err == nil {
+	b.view = &snapshot.Snapshot{Brand: b.brand, Identity: m.Identity, Blocks: b.recycler.newBlocks(parts, nil), Heads: make([]head.View, 1)}
+	if err = b.followDecrees(); err == nil {
 		err = b.catchUp()
 	}
 	if err != nil {
@@ -181,11 +183,12 @@ func (b *Book) wake() {
 }
 
 // publish lets readers see what the committer has made durable.
-func (b *Book) publish() {
-	b.show(func(s *snapshot.Snapshot) {
-		s.Zone, s.Processes = b.zone, b.state.Processes
-		s.Heads[len(s.Heads)-1] = b.head.View
-	})
+func (b *Book) publish() { b.show(b.update) }
+
+func (b *Book) update(s *snapshot.Snapshot) {
+	s.Zone, s.Processes, s.Originals = b.zone, b.rules.processes, b.rules.originals
+	s.History, s.Retain = b.origin.Identity+b.state.Rewrites, b.state.Retain
+	s.Heads[len(s.Heads)-1] = b.head.View
 }
 
 func (b *Book) writable() error {
@@ -232,7 +235,7 @@ func (b *Book) close(why error) error {
 const maxBacklog = 1 << 20
 
 func (b *Book) wrapUp() error {
-	if _, forgets := b.state.Keys.Next(); forgets {
+	if _, forgets := b.state.Keys.Next(); forgets || b.state.Retain > 0 {
 		if err := b.record(note{}); err != nil {
 			return err
 		}

@@ -33,6 +33,15 @@ func checkZone(name string) error {
 
 // Create makes a book.
 func (s *Store) Create(name string, settings api.Settings) (*Book, error) {
+	return s.create(name, settings, Origin{Identity: s.opts.Random(), Zone: cmp.Or(settings.Zone, "UTC"), Home: s.asHome()})
+}
+
+// CreateReplica makes an empty replica of another store's book.
+func (s *Store) CreateReplica(name string, origin Origin) (*Book, error) {
+	return s.create(name, api.Settings{Brand: origin.Brand.String()}, origin)
+}
+
+func (s *Store) create(name string, settings api.Settings, origin Origin) (*Book, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch err := s.find(name); {
@@ -43,13 +52,15 @@ func (s *Store) Create(name string, settings api.Settings) (*Book, error) {
 	case s.opts.ReadOnly:
 		return nil, api.ErrReadOnly
 	}
-	m := &manifest{Identity: s.opts.Random(), Home: s.identity.Incarnation}
+	m := &manifest{Origin: origin}
 	m.Log = wal.Mark{Hash: m.Identity}
-	m.State.Zone = cmp.Or(settings.Zone, "UTC")
+	if settings.Retain != nil {
+		m.State.Retain = *settings.Retain
+	}
 	if settings.Horizon != nil {
 		m.State.Keys.SetHorizon(*settings.Horizon, s.opts.Elapsed()-s.openedAt, 0)
 	}
-	err := checkZone(m.State.Zone)
+	err := cmp.Or(checkZone(m.Zone), checkRetention(m.State.Retain, m.State.Keys.Horizon, false, false))
 	if err == nil {
 		m.Brand, err = s.chooseBrand(name, settings.Brand)
 	}
@@ -72,14 +83,7 @@ func (s *Store) publishBook(name string, m *manifest) error {
 	if err := fsys.MkdirAll(filepath.Join(temp, blocksDir)); err != nil {
 		return err
 	}
-	log, err := wal.Open(fsys, filepath.Join(temp, logDir), m.Log, false)
-	if err != nil {
-		return err
-	}
-	if err := log.Close(); err != nil {
-		return err
-	}
-	if err := m.write(fsys, temp); err != nil {
+	if err := m.create(fsys, temp); err != nil {
 		return err
 	}
 	if err := fsys.Rename(temp, dir); err != nil {

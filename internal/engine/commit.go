@@ -36,8 +36,6 @@ type call struct {
 	turn chan bool
 }
 
-var calls = sync.Pool{New: func() any { return &call{turn: make(chan bool, 1)} }}
-
 // A queue groups waiting calls. There is no committer goroutine: the first
 // caller leads, which spares a lone writer two goroutine switches a call.
 type queue struct {
@@ -58,15 +56,11 @@ func (b *Book) Append(ctx context.Context, batch *row.Batch, mode Mode, results 
 	if len(batch.Items) > block.MaxRows {
 		return api.Errorf(api.ErrTooLarge, "a batch is limited to %d events", block.MaxRows)
 	}
-	c := calls.Get().(*call)
-	c.batch, c.mode, c.results = batch, mode, results
+	c := &call{batch: batch, mode: mode, results: results}
 	if b.queue.join(c) || <-c.turn {
 		b.lead()
 	}
-	err := c.err
-	*c = call{turn: c.turn}
-	calls.Put(c)
-	return err
+	return c.err
 }
 
 // join reports whether the caller must lead.
@@ -74,9 +68,12 @@ func (q *queue) join(c *call) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.waiting = append(q.waiting, c)
-	first := !q.led
+	if q.led {
+		c.turn = make(chan bool, 1)
+		return false
+	}
 	q.led = true
-	return first
+	return true
 }
 
 // gather lets the writers that the last group woke come back, while any do. One
@@ -172,7 +169,7 @@ func (b *Book) prepare(rows int) error {
 	if b.head.End()+uint64(rows) > keys.MaxPos {
 		return api.Errorf(api.ErrTooLarge, "a book is limited to %d events", uint64(keys.MaxPos))
 	}
-	if b.head.Len() > 0 && b.head.Len()+rows > b.opts.BlockRows || b.backlog >= b.opts.BlockBytes {
+	if b.head.Len() > 0 && b.head.Len()+rows > b.opts.BlockRows || b.backlog >= b.opts.BlockBytes || b.headTooOld() {
 		if err := b.startSeal(); err != nil {
 			return err
 		}

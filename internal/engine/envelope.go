@@ -22,13 +22,18 @@ const (
 	versionLine  = "daybook %d\n"
 )
 
-func writeEnvelope[T any](fs vfs.FS, name string, content *T) error {
+func sealEnvelope[T any](content *T) ([]byte, error) {
 	text, err := json.Marshal(content)
+	body := fmt.Appendf(nil, versionLine+"%s\n", formatVersion, text)
+	return append(fmt.Appendf(nil, checksumLine, xxh3.Hash(body)), body...), err
+}
+
+func writeEnvelope[T any](fs vfs.FS, name string, content *T) error {
+	data, err := sealEnvelope(content)
 	if err != nil {
 		return err
 	}
-	body := fmt.Appendf(nil, versionLine+"%s\n", formatVersion, text)
-	return vfs.Replace(fs, name, fmt.Appendf(nil, checksumLine, xxh3.Hash(body)), body)
+	return vfs.Replace(fs, name, data)
 }
 
 func readEnvelope[T any](fs vfs.FS, name string) (*T, error) {
@@ -36,6 +41,10 @@ func readEnvelope[T any](fs vfs.FS, name string) (*T, error) {
 	if err != nil {
 		return nil, err
 	}
+	return openEnvelope[T](name, data)
+}
+
+func openEnvelope[T any](name string, data []byte) (*T, error) {
 	checksum, body, _ := bytes.Cut(data, []byte("\n"))
 	if string(checksum)+"\n" != fmt.Sprintf(checksumLine, xxh3.Hash(body)) {
 		return nil, api.Errorf(api.ErrDamaged, "%s is damaged: its checksum fails", name)

@@ -92,14 +92,22 @@ func (k *keyring) load(b *block.Block, from, end uint64) {
 	}
 }
 
-// findKey reads into stored the event that holds the given one's key, if any does.
-func (a *admission) findKey(hash uint64) (bool, error) {
+// findKey reads into stored an event that holds the given one's key, if any does,
+// and says how they differ. After a sync several may, and one that is the same is preferred.
+func (a *admission) findKey(hash uint64) (found bool, difference string, err error) {
+	var other snapshot.Ref
+	same := func(ref snapshot.Ref, position uint64) bool {
+		if !a.holdsKey(ref, position) {
+			return false
+		}
+		found, other, difference = true, ref, row.Difference(&a.stored, &a.given)
+		return difference == ""
+	}
 	k := &a.keyring
 	k.positions = k.set.Find(hash*k.seed, k.positions[:0])
 	for _, position := range k.positions {
-		ref, found, err := a.at(position)
-		if err != nil || found && a.holdsKey(ref, position) {
-			return err == nil, err
+		if ref, there, err := a.at(position); err != nil || there && same(ref, position) {
+			return err == nil, "", err
 		}
 	}
 	for _, p := range a.durable.Blocks.Parts {
@@ -107,18 +115,19 @@ func (a *admission) findKey(hash uint64) (bool, error) {
 			break
 		}
 		k.probes++
-		var err error
 		if k.rows, err = p.KeyCandidates(k.rows[:0], hash); err != nil {
-			return false, err
+			return false, "", err
 		}
 		for _, i := range k.rows {
-			b, err := p.Block()
-			if err != nil || a.holdsKey(snapshot.Ref{Block: b, Row: i}, b.Position(i)) {
-				return err == nil, err
+			if b, err := p.Block(); err != nil || same(snapshot.Ref{Block: b, Row: i}, b.Position(i)) {
+				return err == nil, "", err
 			}
 		}
 	}
-	return false, nil
+	if found {
+		a.reader.Fields(other, &a.stored)
+	}
+	return found, difference, nil
 }
 
 // at finds an event by position, among those of the group too.
@@ -150,4 +159,13 @@ func (c *keyCount) add(flags row.Flags) {
 func (s *state) count(c keyCount) {
 	s.Keys.Count(c.writers)
 	s.LastingKeys += int64(c.lasting)
+}
+
+// uncount is for a key whose event is removed.
+func (s *state) uncount(flags row.Flags, position uint64) {
+	if flags&row.Lasting != 0 {
+		s.LastingKeys--
+	} else {
+		s.Keys.Uncount(position)
+	}
 }

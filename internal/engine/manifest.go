@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/daybook/daybook/api"
@@ -25,13 +24,19 @@ const (
 
 // A manifest is a book up to a place in its log.
 type manifest struct {
+	Origin
+	checkpoint
+	Blocks []part.Info `json:"blocks"`
+}
+
+// An Origin is how a book was created, and is the same in all its replicas.
+type Origin struct {
 	// Identity tells this book from any other, whatever their names.
 	Identity uint64   `json:"identity"`
 	Brand    id.Brand `json:"brand"`
-	// Home is the incarnation of the store that accepts the book's moves.
-	Home uint64 `json:"home"`
-	checkpoint
-	Blocks []part.Info `json:"blocks"`
+	// Decrees may replace these two.
+	Zone string `json:"tz"`
+	Home Home   `json:"home"`
 }
 
 // A checkpoint is where the log takes over from the blocks.
@@ -44,27 +49,36 @@ type checkpoint struct {
 
 // state is what the log's records add up to, apart from the events themselves.
 type state struct {
-	LastID    int64                `json:"last_id"`
-	Zone      string               `json:"tz"`
-	Processes []api.ProcessVersion `json:"processes,omitempty"`
-	Keys      keys.Schedule        `json:"keys"`
+	// LastID is the last that this store minted, and Seen covers the other nodes.
+	LastID  int64         `json:"last_id"`
+	Seen    Vector        `json:"seen,omitempty"`
+	Decrees []Decree      `json:"decrees,omitempty"`
+	Keys    keys.Schedule `json:"keys"`
 	// LastingKeys counts the keys that imports made, which are outside the schedule.
 	LastingKeys int64 `json:"lasting_keys,omitempty"`
+	// Retain is how long events are kept, or 0 for ever. Floor is the highest id that it has dropped.
+	Retain time.Duration `json:"retain,omitempty"`
+	Floor  int64         `json:"floor,omitempty"`
+	// Gaps is the highest id that a replica may have dropped before passing its events on.
+	Gaps int64 `json:"gaps,omitempty"`
+	// Rewrites counts the times that stored events were changed or removed.
+	Rewrites uint64 `json:"rewrites,omitempty"`
 }
 
+// clone shares Seen and Decrees, which are replaced and never changed.
 func (s *state) clone() state {
 	c := *s
-	c.Processes, c.Keys = slices.Clip(s.Processes), s.Keys.Clone()
+	c.Keys = s.Keys.Clone()
 	return c
 }
 
-// A note is a record that is not an event. With only an age, it is a tick of the key horizon.
+// A note is a record that is not an event: a decree, a setting of this store
+// alone or, with only an id and an age, a tick of the key horizon.
 type note struct {
-	ID      int64            `json:"id"`
+	Decree
 	Age     time.Duration    `json:"age"`
-	Zone    string           `json:"tz,omitempty"`
 	Horizon *horizon.Horizon `json:"retry_window,omitempty"`
-	Process string           `json:"process,omitempty"`
+	Retain  *time.Duration   `json:"retain,omitempty"`
 }
 
 // The first byte of a log record.
@@ -74,18 +88,18 @@ const (
 )
 
 // apply adds a note that precedes the event at a position.
-func (s *state) apply(n *note, brand id.Brand, next uint64) {
+func (s *state) apply(n *note, next uint64) {
 	s.LastID = max(s.LastID, n.ID)
 	if n.Horizon != nil {
 		s.Keys.SetHorizon(*n.Horizon, n.Age, next)
 	} else {
 		s.Keys.Tick(n.Age, next)
 	}
-	if n.Zone != "" {
-		s.Zone = n.Zone
+	if n.Retain != nil {
+		s.Retain = *n.Retain
 	}
-	if n.Process != "" {
-		s.Processes = append(s.Processes, api.ProcessVersion{ID: id.ID{Brand: brand, N: n.ID}, Definition: n.Process})
+	if !n.empty() {
+		s.Decrees = withDecrees(s.Decrees, []Decree{n.Decree})
 	}
 }
 
@@ -100,4 +114,16 @@ func readManifest(fsys vfs.FS, dir string) (*manifest, error) {
 
 func (m *manifest) write(fsys vfs.FS, dir string) error {
 	return writeEnvelope(fsys, filepath.Join(dir, manifestFile), m)
+}
+
+// create writes a new book's log, and then its manifest.
+func (m *manifest) create(fsys vfs.FS, dir string) error {
+	log, err := wal.Open(fsys, filepath.Join(dir, logDir), m.Log, false)
+	if err != nil {
+		return err
+	}
+	if err := log.Close(); err != nil {
+		return err
+	}
+	return m.write(fsys, dir)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/snapshot"
 )
 
 // fanIn is the fewest blocks worth merging unasked.
@@ -25,24 +26,25 @@ func (b *Book) mergeSmall() {
 	}
 	defer s.Release()
 	parts := s.Blocks.Parts
-	from, rows, bytes := len(parts), 0, 0
-	for ; from > 0; from-- {
-		p := parts[from-1]
-		if !b.fits(rows+p.Rows, bytes+p.RowBytes) || rows > 0 && p.Rows > rows+rows/2 {
-			break
-		}
-		rows, bytes = rows+p.Rows, bytes+p.RowBytes
+	from, rows := len(parts), 0
+	for ; from > 0 && b.fit(s, parts[from-1:]) && (rows == 0 || parts[from-1].Rows <= rows+rows/2); from-- {
+		rows += parts[from-1].Rows
 	}
 	if len(parts)-from >= fanIn {
 		_ = b.merge(parts[from:]) // a failed write stops the book, and reads report a damaged block
 	}
 }
 
-func (b *Book) fits(rows, bytes int) bool {
-	return rows <= b.opts.BlockRows && bytes <= b.opts.BlockBytes
+// fit reports whether one block may hold the parts.
+func (b *Book) fit(s *snapshot.Snapshot, parts []*part.Part) bool {
+	rows, bytes, first, last := 0, 0, parts[0].MinID, parts[0].MaxID
+	for _, p := range parts {
+		rows, bytes, first, last = rows+p.Rows, bytes+p.RowBytes, min(first, p.MinID), max(last, p.MaxID)
+	}
+	return rows <= b.opts.BlockRows && bytes <= b.opts.BlockBytes && !tooWide(s.Retain, first, last)
 }
 
-// Compact seals the head, and merges all neighbouring blocks that fit in one.
+// Compact seals the head, drops what retention lets go, and merges all neighbouring blocks that fit in one.
 func (b *Book) Compact(ctx context.Context) error {
 	b.merging.Lock()
 	defer b.merging.Unlock()
@@ -59,15 +61,18 @@ func (b *Book) Compact(ctx context.Context) error {
 	if sealing != nil {
 		<-sealing
 	}
+	if err := b.expire(); err != nil {
+		return err
+	}
 	s, err := b.Snapshot()
 	if err != nil {
 		return err
 	}
 	defer s.Release()
 	for parts := s.Blocks.Parts; len(parts) > 0; {
-		n, rows, bytes := 1, parts[0].Rows, parts[0].RowBytes
-		for ; n < len(parts) && b.fits(rows+parts[n].Rows, bytes+parts[n].RowBytes); n++ {
-			rows, bytes = rows+parts[n].Rows, bytes+parts[n].RowBytes
+		n := 1
+		for n < len(parts) && b.fit(s, parts[:n+1]) {
+			n++
 		}
 		if err = cmp.Or(ctx.Err(), b.writable()); err == nil && n > 1 {
 			err = b.merge(parts[:n])
@@ -89,13 +94,13 @@ func (b *Book) merge(parts []*part.Part) error {
 	}
 	rows.bytes = make([]byte, 0, size)
 	for _, p := range parts {
-		if err := p.Read(rows.addBlock); err != nil {
+		if err := p.Read(func(b *block.Block) { rows.addBlock(b, nil) }); err != nil {
 			return err
 		}
 	}
 	merged, err := b.shelf.Seal(&rows)
 	if err == nil {
-		err = b.install([]*part.Part{merged}, parts, nil)
+		err = b.install([]*part.Part{merged}, parts, nil, nil)
 	}
 	if err != nil {
 		return b.fail(err)
@@ -114,12 +119,21 @@ type rowEntry struct {
 	position   uint64
 }
 
-func (l *rowList) addBlock(b *block.Block) {
+func (l *rowList) add(f *row.Fields, position uint64) {
+	start := len(l.bytes)
+	l.bytes = f.Append(l.bytes)
+	l.entries = append(l.entries, rowEntry{start: uint32(start), end: uint32(len(l.bytes)), position: position})
+}
+
+// addBlock adds a block's events, or just those that keep returns true for, as it leaves them.
+func (l *rowList) addBlock(b *block.Block, keep func(f *row.Fields, position uint64) bool) {
 	var reader block.Reader
+	var f row.Fields
 	for i := range b.Rows {
-		start := len(l.bytes)
-		l.bytes = reader.AppendRow(l.bytes, b, i)
-		l.entries = append(l.entries, rowEntry{start: uint32(start), end: uint32(len(l.bytes)), position: b.Position(i)})
+		reader.Fields(b, i, &f)
+		if position := b.Position(i); keep == nil || keep(&f, position) {
+			l.add(&f, position)
+		}
 	}
 }
 

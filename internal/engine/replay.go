@@ -78,16 +78,21 @@ func (b *Book) replayEvents(rows []byte) {
 	b.state.count(count)
 }
 
-func (b *Book) applyNote(n *note) (err error) {
-	b.state.apply(n, b.brand, b.head.End())
+func (b *Book) applyNote(n *note) error {
+	b.state.apply(n, b.head.End())
 	b.keyring.set.Follow(&b.state.Keys)
 	if ahead := n.Age - b.age(); ahead > 0 {
 		b.ageAtZero += ahead
 	}
-	if n.Zone != "" || n.Process != "" {
-		b.checker = nil
-		b.zone, err = calendar.LoadZone(b.state.Zone)
+	if n.empty() {
+		return nil
 	}
+	return b.followDecrees()
+}
+
+func (b *Book) followDecrees() (err error) {
+	b.rules, b.checker = b.origin.rules(b.state.Decrees), nil
+	b.zone, err = calendar.LoadZone(b.rules.zone)
 	return err
 }
 

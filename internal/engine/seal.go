@@ -68,15 +68,16 @@ func (b *Book) seal(full *head.View, at checkpoint) error {
 		}
 		sealed = append(sealed, p)
 	}
-	if err := b.install(sealed, nil, &at); err != nil {
+	if err := b.install(sealed, nil, &at, nil); err != nil {
 		return err
 	}
 	return b.log.Trim(at.Log)
 }
 
 // install changes the book's blocks in one step: first in the manifest, then for
-// readers. With a checkpoint, the new blocks stand for the oldest head.
-func (b *Book) install(add, remove []*part.Part, at *checkpoint) error {
+// readers. With a checkpoint, either amend changes the rest of the view too, or
+// the new blocks stand for the oldest head.
+func (b *Book) install(add, remove []*part.Part, at *checkpoint, amend func(*snapshot.Snapshot)) error {
 	b.installing.Lock()
 	defer b.installing.Unlock()
 	current, err := b.Snapshot()
@@ -105,7 +106,9 @@ func (b *Book) install(add, remove []*part.Part, at *checkpoint) error {
 	}
 	b.show(func(s *snapshot.Snapshot) {
 		var sealed *head.View
-		if at != nil {
+		if amend != nil {
+			amend(s)
+		} else if at != nil {
 			sealed, s.Heads = &s.Heads[0], s.Heads[1:]
 		}
 		s.Blocks = b.recycler.newBlocks(parts, sealed)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"path/filepath"
@@ -19,7 +20,11 @@ func (b *Book) record(n note) error {
 		if err := b.writable(); err != nil {
 			return err
 		}
-		n.ID, n.Age = b.minter.Next(b.opts.Now()), b.age()
+		if err := b.allows(&n); err != nil {
+			return err
+		}
+		b.sign(&n.Decree, b.state.Decrees)
+		n.Age = b.age()
 		text, err := json.Marshal(&n)
 		if err != nil {
 			return err
@@ -34,6 +39,25 @@ func (b *Book) record(n note) error {
 		if err := b.recoverFrom(err); err != nil {
 			return err
 		}
+	}
+}
+
+// allows refuses a note that does not go with the book's retention.
+func (b *Book) allows(n *note) (err error) {
+	retain, h, hasMoves := *cmp.Or(n.Retain, &b.state.Retain), *cmp.Or(n.Horizon, &b.state.Keys.Horizon), false
+	if retain != 0 && n.Retain != nil {
+		hasMoves, err = b.hasMoves()
+	}
+	return cmp.Or(err, checkRetention(retain, h, n.Process != "" || len(b.rules.processes) > 0, hasMoves))
+}
+
+// sign gives a decree its id, and a rank above those that are known.
+func (b *Book) sign(d *Decree, known []Decree) {
+	if d.ID = b.minter.Next(b.opts.Now()); d.empty() {
+		return
+	}
+	if d.Rank = 1; len(known) > 0 {
+		d.Rank = known[len(known)-1].Rank + 1
 	}
 }
 
@@ -83,7 +107,7 @@ func (b *Book) Alter(settings api.Settings) error {
 	}
 	b.committing.Lock()
 	defer b.committing.Unlock()
-	return b.record(note{Zone: settings.Zone, Horizon: settings.Horizon})
+	return b.record(note{Decree: Decree{Zone: settings.Zone}, Horizon: settings.Horizon, Retain: settings.Retain})
 }
 
 // SetProcess adds a version of the process, unless it is the latest already.
@@ -95,31 +119,35 @@ func (b *Book) SetProcess(definition string) (api.ProcessVersion, error) {
 	defer b.committing.Unlock()
 	err := b.refresh()
 	if err == nil && string(b.definition()) != definition {
-		err = b.record(note{Process: definition})
+		err = b.record(note{Decree: Decree{Process: definition}})
 	}
 	if err != nil {
 		return api.ProcessVersion{}, err
 	}
-	return b.state.Processes[len(b.state.Processes)-1], nil
+	return b.rules.processes[len(b.rules.processes)-1], nil
 }
 
 // definition is the latest process, or nil.
 func (b *Book) definition() []byte {
-	if n := len(b.state.Processes); n > 0 {
-		return []byte(b.state.Processes[n-1].Definition)
+	if n := len(b.rules.processes); n > 0 {
+		return []byte(b.rules.processes[n-1].Definition)
 	}
 	return nil
 }
 
-// Tick forgets the keys whose time has come. A timer calls it, unless the store is Inline.
-func (b *Book) Tick() error {
+// Tick forgets the keys, and drops the blocks, whose time has come. A timer calls it, unless the store is Inline.
+func (b *Book) Tick() (err error) {
 	b.committing.Lock()
-	defer b.committing.Unlock()
 	if at, forgets := b.state.Keys.Next(); forgets && b.age() >= at {
-		return b.record(note{})
+		err = b.record(note{})
 	}
 	b.setTimer()
-	return nil
+	b.committing.Unlock()
+	if err != nil || !b.merging.TryLock() {
+		return err
+	}
+	defer b.merging.Unlock()
+	return b.expire()
 }
 
 func (b *Book) setTimer() {
@@ -127,9 +155,17 @@ func (b *Book) setTimer() {
 		b.timer.Stop()
 		b.timer = nil
 	}
-	if at, forgets := b.state.Keys.Next(); forgets && !b.opts.Inline && b.writable() == nil {
+	at, due := b.state.Keys.Next()
+	wait := at - b.age()
+	if retain := b.state.Retain; retain > 0 {
+		poll := min(max(retain/(2*spansRetained), 100*time.Millisecond), time.Minute)
+		if !due || poll < wait {
+			wait, due = poll, true
+		}
+	}
+	if due && !b.opts.Inline && b.writable() == nil {
 		// A failure stops the book, and the next write reports it.
-		b.timer = time.AfterFunc(at-b.age(), func() { _ = b.Tick() })
+		b.timer = time.AfterFunc(wait, func() { _ = b.Tick() })
 	}
 }
 
@@ -150,7 +186,8 @@ func (b *Book) Info() (api.BookInfo, error) {
 	b.committing.Lock()
 	defer b.committing.Unlock()
 	keys := &b.state.Keys
-	info.Zone, info.Horizon = b.state.Zone, keys.Horizon
+	info.Zone, info.Horizon = b.rules.zone, keys.Horizon
+	info.Retain, info.Node, info.Home = b.state.Retain, b.node, b.rules.home.Node
 	info.KeysHeld, info.KeysForgotten = int64(keys.Held())+b.state.LastingKeys, int64(keys.Forgotten())
 	info.KeyBytes = int64(b.keyring.set.Bytes())
 	return info, nil

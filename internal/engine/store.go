@@ -29,6 +29,10 @@ type identity struct {
 	Node int `json:"node"`
 	// Incarnation is new whenever positions may mean something else, as after a restore.
 	Incarnation uint64 `json:"incarnation"`
+	// Taken lists node numbers that a new replica must not get.
+	Taken []int `json:"taken,omitempty"`
+	// Filling tells that a restore or clone has not finished.
+	Filling bool `json:"filling,omitempty"`
 }
 
 // A Store is a locked directory of books, which it opens on demand.
@@ -101,6 +105,9 @@ func (s *Store) load(create bool) error {
 	if err != nil {
 		return err
 	}
+	if self.Filling {
+		return api.Errorf(api.ErrDamaged, "the restore or clone into %s did not finish: run it again", s.dir)
+	}
 	if s.identity = *self; s.opts.ReadOnly {
 		return nil
 	}
@@ -126,6 +133,9 @@ func removeTemporary(fsys vfs.FS, dir string) error {
 
 // Now is the store's wall clock.
 func (s *Store) Now() time.Time { return s.opts.Now() }
+
+// Node is the number in every id that the store mints.
+func (s *Store) Node() int { return s.identity.Node }
 
 // Incarnation changes whenever positions may have come to mean something else.
 func (s *Store) Incarnation() uint64 { return s.identity.Incarnation }

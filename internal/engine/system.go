@@ -89,6 +89,6 @@ func (b *Book) HoldsKey(key string) (held bool, err error) {
 	}
 	defer a.end()
 	a.given.Key = []byte(key)
-	damage := pages.Guard(func() { held, err = a.findKey(row.Hash(a.given.Key)) })
+	damage := pages.Guard(func() { held, _, err = a.findKey(row.Hash(a.given.Key)) })
 	return held, errors.Join(damage, err)
 }

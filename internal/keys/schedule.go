@@ -81,8 +81,8 @@ func (s *Schedule) generation(pos uint64) Generation {
 // Holds reports whether a writer's key on the event at pos is still remembered.
 func (s *Schedule) Holds(pos uint64) bool { return !s.generation(pos).Forgotten }
 
-// holdsAny is Holds for any position from low through high.
-func (s *Schedule) holdsAny(low, high uint64) bool {
+// HoldsAny is Holds for any position from low through high.
+func (s *Schedule) HoldsAny(low, high uint64) bool {
 	// Forgotten neighbours are always joined, so a range that spans two has a live one.
 	return s.Holds(low) || s.index(low) != s.index(high)
 }
@@ -141,6 +141,9 @@ func (s *Schedule) SetHorizon(h horizon.Horizon, age time.Duration, nextPos uint
 		s.Horizon = h
 		last := s.current()
 		last.Close = min(last.Close, max(s.Age, int64(age)))
+		if last.lasts() && last.Keys == 0 && h.IsBounded() {
+			last.Drop = last.Close // it promised nothing, and retention waits for its end
+		}
 		for i, g := range s.Generations {
 			if g.expiring() {
 				s.Generations[i].Drop = max(g.Drop, later(g.Close, h.Guaranteed()))
@@ -182,6 +185,13 @@ func (s *Schedule) join(i int) {
 // Count notes that n more writers' keys were stored, under any horizon. Keys
 // made by an import are outside the schedule, and are not counted.
 func (s *Schedule) Count(n int) { s.current().Keys += uint64(n) }
+
+// Uncount undoes Count for the key of an event that is removed.
+func (s *Schedule) Uncount(pos uint64) {
+	if i := s.index(pos); i >= 0 && s.Generations[i].Keys > 0 {
+		s.Generations[i].Keys--
+	}
+}
 
 // Held returns how many of the counted keys are remembered.
 func (s *Schedule) Held() uint64 { return s.total(false) }

@@ -22,7 +22,7 @@ type generationTable struct {
 func (s *Set) Follow(schedule *Schedule) {
 	s.schedule = schedule.Clone()
 	s.expiring = slices.DeleteFunc(s.expiring, func(t *generationTable) bool {
-		return !schedule.holdsAny(t.low, t.high)
+		return !schedule.HoldsAny(t.low, t.high)
 	})
 }
 

@@ -108,6 +108,12 @@ func (f *File) Bytes(offset, n int) []byte {
 	return f.data[offset : offset+n : f.size+Slack]
 }
 
+// Whole checks every page, and returns the file with its checksums.
+func (f *File) Whole() []byte {
+	f.check(0, f.size)
+	return f.data
+}
+
 func (f *File) check(offset, n int) {
 	if offset < 0 || n < 0 || offset+n > f.size {
 		f.Fail("a reference points outside it")

@@ -6,6 +6,7 @@ package part
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math"
 	"path/filepath"
@@ -41,9 +42,14 @@ type Info struct {
 	RowBytes int  `json:"row_bytes"`
 	HasKeys  bool `json:"has_keys,omitempty"`
 	HasMoves bool `json:"has_moves,omitempty"`
+	// Shuffled tells that its events did not arrive in id order.
+	Shuffled bool `json:"shuffled,omitempty"`
 	// NoZone tells that it has too many paths for a zone map.
 	NoZone bool `json:"no_zone,omitempty"`
 }
+
+// BlockName is the name that the block's content gives it.
+func (i *Info) BlockName() string { return fmt.Sprintf("%012d-%016x", i.MinPosition, i.Sum) }
 
 // A Part is safe for concurrent use. What it returns is valid while the caller holds a snapshot with it.
 type Part struct {
@@ -78,6 +84,7 @@ func describe(source block.Source) (Info, block.Source) {
 		r, position := source.At(i)
 		r.Split(&f)
 		inOrder = inOrder && f.ID >= info.MaxID
+		info.Shuffled = info.Shuffled || !inOrder || position < info.MaxPosition
 		info.MinID, info.MaxID = min(info.MinID, f.ID), max(info.MaxID, f.ID)
 		info.MinAt, info.MaxAt = min(info.MinAt, f.At), max(info.MaxAt, f.At)
 		info.MinPosition, info.MaxPosition = min(info.MinPosition, position), max(info.MaxPosition, position)
@@ -183,8 +190,12 @@ func (p *Part) Read(read func(b *block.Block)) error {
 // Hold keeps a sealed part open until Release.
 func (p *Part) Hold() { p.refs.Add(1) }
 
-// Retire has the part's files removed at the last Release.
-func (p *Part) Retire() { p.retired.Store(true) }
+// Retire has the part's files removed at the last Release. It opens the
+// block now, since an erasure does not wait for readers before it removes them.
+func (p *Part) Retire() {
+	_, _ = p.Block() // a reader that needs it will meet the same error
+	p.retired.Store(true)
+}
 
 // Release undoes Hold.
 func (p *Part) Release() {

@@ -3,7 +3,6 @@ package part
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -42,7 +41,29 @@ func (s *Shelf) Seal(source block.Source) (*Part, error) {
 		return nil, err
 	}
 	info.Sum = b.File().Sum()
-	info.Name = fmt.Sprintf("%012d-%016x", info.MinPosition, info.Sum)
+	return s.put(info, b)
+}
+
+// Adopt is Seal for a block that another store made. It checks all of it.
+func (s *Shelf) Adopt(info Info, data []byte) (*Part, error) {
+	b, err := parseBlock("the block "+info.BlockName(), data)
+	if err == nil {
+		err = pages.Guard(func() { checkWhole(b, &info) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.put(info, b)
+}
+
+func checkWhole(b *block.Block, info *Info) {
+	if file := b.File(); file.Sum() != info.Sum || pages.Sum(file.Bytes(0, file.Size())) != info.Sum || b.Rows != info.Rows {
+		file.Fail("its content does not match its name")
+	}
+}
+
+func (s *Shelf) put(info Info, b *block.Block) (_ *Part, err error) {
+	info.Name = info.BlockName()
 	dir := filepath.Join(s.dir, info.Name)
 	if err := s.fs.MkdirAll(dir); err != nil {
 		return nil, err
@@ -52,8 +73,11 @@ func (s *Shelf) Seal(source block.Source) (*Part, error) {
 			err = vfs.WriteSynced(s.fs, filepath.Join(dir, name), data)
 		}
 	}
-	write(DataFile, data)
-	if damage := pages.Guard(func() { derive(&info, b, write) }); damage != nil || err != nil {
+	damage := pages.Guard(func() {
+		write(DataFile, b.File().Whole())
+		derive(&info, b, write)
+	})
+	if damage != nil || err != nil {
 		return nil, errors.Join(damage, err)
 	}
 	if err := s.fs.SyncDir(dir); err != nil {
@@ -96,16 +120,19 @@ func (s *Shelf) Verify(info Info, inspect func(*block.Block)) (rebuilt []string,
 	p.Hold()
 	defer p.Release()
 	damage := p.Read(func(b *block.Block) {
-		if file := b.File(); pages.Sum(file.Bytes(0, file.Size())) != info.Sum {
-			file.Fail("its content does not match its name")
-		}
+		checkWhole(b, &info)
 		inspect(b)
-		derive(&info, b, func(name string, want []byte) {
+		compare := func(name string, want []byte) {
 			if got, readErr := s.fs.ReadFile(p.path(name)); readErr != nil || !bytes.Equal(got, want) {
 				rebuilt = append(rebuilt, p.path(name))
 				err = errors.Join(err, vfs.ReplaceDerived(s.fs, p.path(name), want))
 			}
-		})
+		}
+		derive(&info, b, compare)
+		name := sidecarFormats[syncFile].name
+		if _, missing := s.fs.Size(p.path(name)); missing == nil {
+			compare(name, syncFile.build(b))
+		}
 	})
 	return rebuilt, errors.Join(damage, err)
 }

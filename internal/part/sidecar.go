@@ -4,6 +4,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/bloom"
+	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/index"
 	"github.com/daybook/daybook/internal/ledger"
 	"github.com/daybook/daybook/internal/pages"
@@ -20,6 +21,7 @@ const (
 	keysFile
 	bloomFile
 	balancesFile
+	syncFile // made when a replica first asks
 	sidecarCount
 )
 
@@ -35,6 +37,7 @@ var sidecarFormats = [sidecarCount]struct {
 	keysFile:     {"keys.idx", index.BuildKeys, 0x201},
 	bloomFile:    {"bloom.idx", bloom.Build, 0x301},
 	balancesFile: {"balances.idx", ledger.BuildNet, 0x401},
+	syncFile:     {"sync.idx", digest.Build, 0x501},
 }
 
 func (s sidecar) build(b *block.Block) []byte {
@@ -44,7 +47,7 @@ func (s sidecar) build(b *block.Block) []byte {
 
 // derive builds each sidecar that a block needs.
 func derive(info *Info, b *block.Block, emit func(name string, data []byte)) {
-	for s := range sidecarCount {
+	for s := range syncFile {
 		if (s != keysFile || info.HasKeys) && (s != balancesFile || info.HasMoves) {
 			emit(sidecarFormats[s].name, s.build(b))
 		}
@@ -152,4 +155,10 @@ func (p *Part) AddNet(sheet *ledger.Sheet, prefix string) error {
 	}
 	// Bytes checks all of the file before any of it is counted.
 	return p.consult(balancesFile, func(file *pages.File) { sheet.AddNet(file.Bytes(0, file.Size()), prefix) })
+}
+
+// Nodes sums up the part's events by the node that minted them.
+func (p *Part) Nodes() (nodes []digest.Node, err error) {
+	err = p.consult(syncFile, func(file *pages.File) { nodes = digest.Parse(file.Bytes(0, file.Size())) })
+	return nodes, err
 }

@@ -9,9 +9,10 @@ import (
 )
 
 // Difference names the first thing in which two events differ as their writers
-// gave them, or returns "". Ids and keys are not content.
+// gave them, or returns "". Ids and keys are not content, nor is what
+// has been erased from either.
 func Difference(stored, given *Fields) string {
-	flags := stored.Flags ^ given.Flags
+	flags, erased := stored.Flags^given.Flags, (stored.Flags|given.Flags)&Erased != 0
 	switch {
 	case flags&NoSubject != 0 || (given.Flags&NoSubject == 0 && !bytes.Equal(stored.Subject, given.Subject)):
 		return "subject differs"
@@ -19,10 +20,10 @@ func Difference(stored, given *Fields) string {
 		return "type differs"
 	case flags&NoAt != 0 || (given.Flags&NoAt == 0 && stored.At != given.At):
 		return fmt.Sprintf("at differs (%s before, %s now)", stored.givenAt(), given.givenAt())
-	case !bytes.Equal(stored.Actor, given.Actor):
+	case !erased && !bytes.Equal(stored.Actor, given.Actor):
 		return "actor differs"
 	}
-	if path, differ := doc.FirstDifference(stored.Data, given.Data); differ || flags&HasData != 0 {
+	if path, differ := doc.FirstDifference(stored.Data, given.Data); !erased && (differ || flags&HasData != 0) {
 		return fmt.Sprintf("data%.200s differs", path)
 	}
 	if !bytes.Equal(stored.Moves, given.Moves) {

@@ -26,6 +26,7 @@ const (
 	HasData                     // data was given, even if empty
 	Lasting                     // an import made the key, so the horizon never forgets it
 	Imported                    // an import brought the event, so its stage changes are not announced
+	Erased                      // its data and actor are gone
 )
 
 // A Row is an encoded event: id (8), at (8), flags (1), then subject, type,
@@ -59,6 +60,9 @@ func (f *Fields) Append(dst []byte) []byte {
 	dst = doc.AppendSized(dst, []byte(f.Moves))
 	return append(dst, f.Data...)
 }
+
+// Erase leaves what survives an erasure.
+func (f *Fields) Erase() { f.Actor, f.Data, f.Flags = nil, nil, f.Flags&^HasData|Erased }
 
 // Split takes the row apart into f.
 func (r Row) Split(f *Fields) {

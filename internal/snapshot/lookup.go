@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -46,7 +47,7 @@ func (r Ref) Position() uint64 {
 }
 
 // Subject appends a subject's events, less the first skip of them, and also
-// returns how many it has in all. They are in id order unless a replica brought some.
+// returns how many it has in all. They are in order of arrival.
 func (s *Snapshot) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, total int, err error) {
 	hash := row.Hash(subject)
 	_ = pages.Guard(func() { // the lookups will meet any damage again, and mend it
@@ -63,7 +64,7 @@ func (s *Snapshot) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, tot
 		if code < 0 {
 			continue
 		}
-		rows, n, err := p.SubjectRows(room[:0], code, max(skip-total, 0))
+		rows, n, err := arrivals(room[:0], p, code, max(skip-total, 0))
 		if err != nil {
 			return nil, 0, err
 		}
@@ -84,14 +85,48 @@ func (s *Snapshot) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, tot
 	return dst, total, nil
 }
 
+// arrivals is Part.SubjectRows in order of arrival.
+func arrivals(dst []int, p *part.Part, code, skip int) (rows []int, total int, err error) {
+	rows, total, err = p.SubjectRows(dst, code, skip)
+	if !p.Shuffled || len(rows) == 0 {
+		return rows, total, err
+	}
+	if rows, _, err = p.SubjectRows(dst, code, 0); err != nil {
+		return nil, 0, err
+	}
+	err = p.Read(func(b *block.Block) {
+		slices.SortFunc(rows, func(i, j int) int { return cmp.Compare(b.Position(i), b.Position(j)) })
+	})
+	return rows[skip:], total, err
+}
+
 // CountSubject returns how many events a subject has, at a cost that does not grow with them.
 func (s *Snapshot) CountSubject(subject []byte) (int, error) {
 	_, total, err := s.Subject(nil, subject, math.MaxInt)
 	return total, err
 }
 
-// ByID finds the event whose id has the integer n.
+// ByID finds the event whose id has the integer n or, if that was a duplicate, the one that stands for it.
 func (s *Snapshot) ByID(n int64) (ref Ref, found bool, err error) {
+	if ref, found, err = s.Exactly(n); found || err != nil || s.Original(n) == n {
+		return ref, found, err
+	}
+	return s.Exactly(s.Original(n))
+}
+
+// Original returns the id's integer that stands for n, which is n unless that is a duplicate.
+func (s *Snapshot) Original(n int64) int64 { return Follow(s.Originals(), n) }
+
+// Follow goes from duplicate to original until it ends, as it must, since ids fall.
+func Follow(originals map[int64]int64, n int64) int64 {
+	for originals[n] != 0 {
+		n = originals[n]
+	}
+	return n
+}
+
+// Exactly finds the event whose id has the integer n.
+func (s *Snapshot) Exactly(n int64) (ref Ref, found bool, err error) {
 	for _, p := range s.Parts() {
 		if n < p.MinID || n > p.MaxID {
 			continue

@@ -3,7 +3,6 @@ package snapshot
 
 import (
 	"slices"
-	"sort"
 	"sync/atomic"
 	"time"
 
@@ -46,13 +45,19 @@ func (b *Blocks) Release() {
 // A Snapshot never changes, and is safe for concurrent use. Whoever took it must
 // Release it, and must copy what is to outlive it.
 type Snapshot struct {
-	Brand id.Brand
-	Zone  *time.Location
-	// Processes holds every definition that the book was given, in id order.
+	// Identity tells the book from any other, and is the same in its replicas.
+	Identity uint64
+	Brand    id.Brand
+	Zone     *time.Location
+	// Processes holds every definition that the book was given, the latest last.
 	Processes []api.ProcessVersion
 	// History names the book's events so far. While it stays the same, events are
 	// only added, so what was derived from those before a position still holds.
 	History uint64
+	// Retain is how long the book keeps events, or 0 for ever.
+	Retain time.Duration
+	// Originals maps each event that repeats another under its key to that other.
+	Originals func() map[int64]int64
 
 	Blocks *Blocks
 	// Heads follow the blocks: any that is being sealed, then the one being written.
@@ -105,9 +110,10 @@ func (s *Snapshot) Bound(b api.Bound, open int64) (int64, error) {
 
 // Process returns the last definition whose id is below a bound's integer.
 func (s *Snapshot) Process(below int64) (api.ProcessVersion, bool) {
-	n := sort.Search(len(s.Processes), func(i int) bool { return s.Processes[i].ID.N >= below })
-	if n == 0 {
-		return api.ProcessVersion{}, false
+	for _, version := range slices.Backward(s.Processes) {
+		if version.ID.N < below {
+			return version, true
+		}
 	}
-	return s.Processes[n-1], true
+	return api.ProcessVersion{}, false
 }

@@ -1,0 +1,253 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/digest"
+	"github.com/daybook/daybook/internal/doc"
+	"github.com/daybook/daybook/internal/pages"
+	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/snapshot"
+)
+
+// A Receipt says what a parcel changed.
+type Receipt struct {
+	// Holding is what the book has now.
+	Holding
+	Events  int `json:"events"`
+	Decrees int `json:"new_decrees"`
+	// Duplicates counts the events that were found to repeat another under its key.
+	Duplicates int `json:"duplicates"`
+	// Clashes are keys that now name events of different content.
+	Clashes []Clash `json:"clashes,omitempty"`
+	// Subjects are those that got events, if the book has a process.
+	Subjects []string `json:"subjects,omitempty"`
+}
+
+// A Clash is a key under which two replicas wrote different events.
+type Clash struct {
+	Key        string   `json:"key"`
+	IDs        [2]id.ID `json:"ids"`
+	Difference string   `json:"difference"`
+}
+
+// Receive merges in a replica's parcel: all of it or, if anything in it is malformed, none.
+func (b *Book) Receive(parcel *Parcel) (Receipt, error) {
+	b.merging.Lock()
+	r := receiver{parcel: parcel, subjects: map[string]bool{}}
+	err := b.amend(r.plan)
+	if err == nil && len(r.erasing) > 0 {
+		err = b.scrub()
+	}
+	b.merging.Unlock()
+	if err != nil {
+		return Receipt{}, err
+	}
+	b.mergeSmall()
+	return r.receipt, nil
+}
+
+type receiver struct {
+	*amendment
+	parcel  *Parcel
+	receipt Receipt
+	// The book's rules with the parcel's decrees, and the erasures that are new.
+	merged  rules
+	erasing map[string]bool
+	// had is the book's vector before, and seen as the parcel's events advance it.
+	had, seen Vector
+	incoming  row.Batch
+	pairs     [][2]int64 // duplicates found now
+	subjects  map[string]bool
+}
+
+func (r *receiver) plan(a *amendment) (err error) {
+	r.amendment, r.had, r.seen = a, a.state.seen(a.node), a.state.seen(a.node)
+	if err := r.takeDecrees(); err != nil {
+		return err
+	}
+	if pages.Guard(func() { err = r.takeRows() }) != nil {
+		return api.Errorf(api.ErrInvalid, "the other store sent a malformed event")
+	}
+	if err != nil {
+		return err
+	}
+	var f row.Fields
+	for i := range r.incoming.Items {
+		r.incoming.Row(i).Split(&f)
+		if err := r.findRepeats(&f); err != nil {
+			return err
+		}
+	}
+	state := &a.next.State
+	if r.receipt.Duplicates = len(r.pairs); len(r.pairs) > 0 {
+		a.decree(Decree{Duplicates: packPairs(r.pairs)})
+		r.merged = a.origin.rules(state.Decrees)
+	}
+	if len(r.incoming.Items) > 0 {
+		state.Gaps = max(state.Gaps, r.parcel.Floor)
+	}
+	state.Seen = maps.Clone(r.seen)
+	delete(state.Seen, a.node)
+	r.store()
+	r.receipt.Holding, r.receipt.Subjects = state.holding(a.node), slices.Sorted(maps.Keys(r.subjects))
+	return a.purge(r.erasing, r.displaced())
+}
+
+func (r *receiver) takeDecrees() error {
+	state, has := &r.next.State, r.state.holding(r.node)
+	var fresh []Decree
+	for _, d := range r.parcel.Decrees {
+		if _, known := has.Decrees[d.ID]; known {
+			continue
+		}
+		if err := cmp.Or(d.check(), r.checkNode(d.ID), checkRetention(state.Retain, state.Keys.Horizon, d.Process != "", false)); err != nil {
+			return err
+		}
+		has.Decrees[d.ID] = 0
+		fresh = append(fresh, d)
+	}
+	r.receipt.Decrees = len(fresh)
+	state.Decrees = withDecrees(state.Decrees, fresh)
+	r.merged, r.erasing = r.origin.rules(state.Decrees), r.origin.rules(fresh).erased
+	return nil
+}
+
+// checkNode is for a record that this store does not have.
+func (r *receiver) checkNode(n int64) error {
+	if digest.NodeOf(n) == r.node {
+		return api.Errorf(api.ErrInvalid, "another store has minted %s with this one's node number, %d", id.ID{Brand: r.brand, N: n}, r.node)
+	}
+	return nil
+}
+
+// takeRows checks the events that are new, and assumes nothing of what the sender checked.
+func (r *receiver) takeRows() error {
+	var f row.Fields
+	for rows := r.parcel.Rows; len(rows) > 0; {
+		var given row.Row
+		given, rows = doc.Sized(rows)
+		given.Split(&f)
+		node := digest.NodeOf(f.ID)
+		if f.ID > 0 && r.had.Has(f.ID) {
+			continue
+		}
+		problem := ""
+		switch {
+		case r.parcel.After[node] > r.had[node] || r.seen.Has(f.ID):
+			problem = "it is out of order"
+		case len(r.incoming.Items) == block.MaxRows:
+			problem = "the parcel is too large"
+		case f.Flags&row.Erased != 0 && !r.merged.erased[string(f.Subject)]:
+			problem = "it is erased, but its subject is not"
+		case len(f.Moves) > 0 && (r.isHome(&r.merged.home) || !r.merged.home.Allows(f.ID)):
+			problem = fmt.Sprintf("it has moves that the book's home, %s, did not accept", &r.merged.home)
+		default:
+			problem = r.incoming.AddStored(&f, r.brand)
+		}
+		if problem != "" {
+			return api.Errorf(api.ErrInvalid, "the event %s is refused: %s", id.ID{Brand: r.brand, N: max(f.ID, 0)}, problem)
+		}
+		if err := cmp.Or(r.checkNode(f.ID), checkRetention(r.state.Retain, r.state.Keys.Horizon, false, len(f.Moves) > 0)); err != nil {
+			return err
+		}
+		r.seen[node] = f.ID
+	}
+	return nil
+}
+
+// findRepeats compares an event with those that other nodes wrote under its key,
+// whether or not the horizon still holds it. Moves are never repeats: only the
+// home takes them, and it has decided.
+func (r *receiver) findRepeats(f *row.Fields) error {
+	if len(f.Key) == 0 || len(f.Moves) > 0 || r.merged.originals()[f.ID] != 0 {
+		return nil
+	}
+	var reader block.Reader
+	var stored row.Fields
+	for _, p := range r.before.Blocks.Parts {
+		rows, err := p.KeyCandidates(nil, row.Hash(f.Key))
+		for _, i := range rows {
+			err = cmp.Or(err, p.Read(func(b *block.Block) {
+				if reader.Fields(b, i, &stored); bytes.Equal(stored.Key, f.Key) && digest.NodeOf(stored.ID) != digest.NodeOf(f.ID) {
+					r.compare(&stored, f)
+				}
+			}))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *receiver) compare(stored, given *row.Fields) {
+	if r.merged.erased[string(stored.Subject)] {
+		stored.Erase()
+	}
+	low, high := min(stored.ID, given.ID), max(stored.ID, given.ID)
+	if difference := row.Difference(stored, given); difference != "" {
+		ids := [2]id.ID{{Brand: r.brand, N: low}, {Brand: r.brand, N: high}}
+		r.receipt.Clashes = append(r.receipt.Clashes, Clash{Key: string(given.Key), IDs: ids, Difference: difference})
+		return
+	}
+	r.pairs = append(r.pairs, [2]int64{high, low})
+}
+
+// gone reports whether an id is that of a duplicate whose original is here. Until
+// then it stays, so that an interrupted sync hides nothing.
+func gone(n int64, originals map[int64]int64, seen Vector) bool {
+	return originals[n] != 0 && seen.Has(snapshot.Follow(originals, n))
+}
+
+func (r *receiver) store() {
+	var f row.Fields
+	for i := range r.incoming.Items {
+		r.incoming.Row(i).Split(&f)
+		if f.ID <= r.state.Floor || gone(f.ID, r.merged.originals(), r.seen) {
+			continue
+		}
+		if r.merged.erased[string(f.Subject)] {
+			f.Erase()
+		}
+		if len(r.merged.processes) > 0 {
+			r.subjects[string(f.Subject)] = true
+		}
+		r.addRow(&f)
+		r.receipt.Events++
+	}
+}
+
+// displaced lists the stored events that must now make way.
+func (r *receiver) displaced() (ids []int64) {
+	for n := range r.merged.originals() {
+		if r.had.Has(n) && gone(n, r.merged.originals(), r.seen) && !gone(n, r.rules.originals(), r.had) {
+			ids = append(ids, n)
+		}
+	}
+	return ids
+}
+
+func (b *Book) isHome(h *Home) bool { return h.Incarnation == b.store.identity.Incarnation }
+
+// Promote makes this store the book's home. It returns the home before.
+func (b *Book) Promote() (before Home, err error) {
+	b.committing.Lock()
+	defer b.committing.Unlock()
+	if err := b.refresh(); err != nil {
+		return Home{}, err
+	}
+	if before = b.rules.home; b.isHome(&before) {
+		return before, nil
+	}
+	home := b.store.asHome()
+	home.Seen = b.state.seen(b.node)
+	return before, b.record(note{Decree: Decree{Home: &home}})
+}
