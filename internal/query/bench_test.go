@@ -64,8 +64,10 @@ func BenchmarkOrders(b *testing.B) {
 	} {
 		b.Run("count/"+where, func(b *testing.B) {
 			var count api.Count
-			for err := error(nil); b.Loop(); must(b, err) {
+			for b.Loop() {
+				var err error
 				count, err = book.Count(b.Context(), api.Query{Where: where})
+				must(b, err)
 			}
 			b.ReportMetric(float64(count.Count), "matches")
 			b.ReportMetric(float64(count.BlocksOpened), "blocks")

@@ -27,6 +27,16 @@ func (c *chunk[T]) build(build maker[T]) {
 	c.done <- struct{}{}
 }
 
+// spareChunks keeps chunks between lists. One for another kind of item is dropped.
+var spareChunks sync.Pool
+
+func newChunk[T any]() *chunk[T] {
+	if c, ok := spareChunks.Get().(*chunk[T]); ok {
+		return c
+	}
+	return &chunk[T]{refs: make([]snapshot.Ref, 0, chunkSize), done: make(chan struct{}, 1)}
+}
+
 // A pipeline makes a list's items on all cores, a little ahead of its reader.
 type pipeline[T any] struct {
 	feed     feed
@@ -82,7 +92,7 @@ func (p *pipeline[T]) fill(window int) {
 		if last := len(p.spare) - 1; last >= 0 {
 			c, p.spare = p.spare[last], p.spare[:last]
 		} else {
-			c = &chunk[T]{done: make(chan struct{}, 1)}
+			c = newChunk[T]()
 		}
 		want := min(p.left, chunkSize)
 		c.refs, p.err = p.feed(c.refs[:0], want)
@@ -90,6 +100,7 @@ func (p *pipeline[T]) fill(window int) {
 			p.left = 0
 		}
 		if p.err != nil || len(c.refs) == 0 {
+			p.spare = append(p.spare, c)
 			return
 		}
 		p.ahead = append(p.ahead, c)
@@ -130,4 +141,9 @@ func (p *pipeline[T]) stop() {
 	for range p.jobs { // what no helper has begun is dropped
 	}
 	p.helpers.Wait()
+	for _, c := range p.spare {
+		clear(c.refs[:cap(c.refs)])
+		clear(c.items[:cap(c.items)])
+		spareChunks.Put(c)
+	}
 }

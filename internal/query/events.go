@@ -9,16 +9,25 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/snapshot"
 )
 
 // Events lists the events that match, in id order unless the query sorts. An error is the last item.
 func Events(ctx context.Context, s *snapshot.Snapshot, q api.Query, now int64) iter.Seq2[api.Event, error] {
-	if subject := q.Subject; subject != "" && q == (api.Query{Subject: subject}) {
-		return func(yield func(api.Event, error) bool) { history(ctx, s, subject, yield) }
+	subject, newest, limit := q.Subject, q.Newest, q.Limit
+	if subject != "" && q == (api.Query{Subject: subject, List: api.List{Newest: newest, Limit: limit}}) &&
+		(limit == 0 || limit > 0 && isShort(s, subject)) {
+		return func(yield func(api.Event, error) bool) { history(ctx, s, subject, newest, limit, yield) }
 	}
 	return listEvents(ctx, s, q, now)
+}
+
+// isShort reports whether finding all of a subject's events costs less than a scan that stops early.
+func isShort(s *snapshot.Snapshot, subject string) bool {
+	n, err := s.CountSubject([]byte(subject))
+	return err == nil && n <= column.RunRows
 }
 
 func listEvents(ctx context.Context, s *snapshot.Snapshot, q api.Query, now int64) iter.Seq2[api.Event, error] {
@@ -72,7 +81,7 @@ func eventMaker(s *snapshot.Snapshot) func() maker[api.Event] {
 
 // history lists one subject's events. It is the most frequent read, so it goes
 // straight to the index and allocates only what it returns.
-func history(ctx context.Context, s *snapshot.Snapshot, subject string, yield func(api.Event, error) bool) {
+func history(ctx context.Context, s *snapshot.Snapshot, subject string, newest bool, limit int, yield func(api.Event, error) bool) {
 	d := desks.Get().(*desk)
 	defer d.release()
 	err := ctx.Err()
@@ -82,8 +91,16 @@ func history(ctx context.Context, s *snapshot.Snapshot, subject string, yield fu
 	}
 	if err == nil {
 		err = pages.Guard(func() {
-			if sortByID(d.refs); len(d.refs) <= chunkSize {
+			if len(d.refs) <= chunkSize {
 				d.prefetch(d.refs)
+			}
+			if sortByID(d.refs); newest {
+				slices.Reverse(d.refs)
+			}
+			if limit > 0 && limit < len(d.refs) {
+				d.refs = slices.Delete(d.refs, limit, len(d.refs))
+			}
+			if len(d.refs) <= chunkSize {
 				d.events = d.AppendEvents(d.events, s.Brand, d.refs)
 			}
 		})
@@ -123,12 +140,15 @@ func (d *desk) release() {
 	desks.Put(d)
 }
 
-// sortByID takes refs that are in order within each block.
+// sortByID takes refs in order of arrival, which is id order unless a replica brought some.
 func sortByID(refs []snapshot.Ref) {
-	for i := 1; i < len(refs); i++ {
-		if (refs[i].Block == nil || refs[i].Block != refs[i-1].Block) && refs[i].ID() < refs[i-1].ID() {
+	var last int64
+	for _, ref := range refs {
+		n := ref.ID()
+		if n < last {
 			slices.SortFunc(refs, func(a, b snapshot.Ref) int { return cmp.Compare(a.ID(), b.ID()) })
 			return
 		}
+		last = n
 	}
 }

@@ -62,7 +62,10 @@ func TestListsInIDOrder(t *testing.T) {
 		sameList(t, q, listIDs(t, f.snapshot(t), q), want)
 		sameList(t, q, listIDs(t, overlapping, q), want)
 	}
-	sameList(t, "a history", listIDs(t, overlapping, api.Query{Subject: "s0"}), f.matching(t, `subject == "s0"`))
+	history := f.matching(t, `subject == "s0"`)
+	sameList(t, "a history", listIDs(t, overlapping, api.Query{Subject: "s0"}), history)
+	sameList(t, "the end of a history", listIDs(t, overlapping, api.Query{Subject: "s0", List: api.List{Newest: true, Limit: 1}}),
+		history[len(history)-1:])
 	for _, from := range []int{0, 3000, len(arrivals) - 2, len(arrivals)} {
 		var got []string
 		for i, a := range storetest.Collect(t, query.Since(t.Context(), overlapping, uint64(from), "", 0)) {
@@ -224,4 +227,17 @@ func TestListsStop(t *testing.T) {
 	}()
 	var none []int
 	_ = last(t.Context(), api.Query{}, func() { none[len(f.events)]++ })
+}
+
+func TestLongHistory(t *testing.T) {
+	t.Parallel()
+	events := make([]reference.Event, 6000)
+	for i := range events {
+		events[i] = reference.Event{Subject: []string{"long", "long", "long", "other"}[i%4], Type: "t"}
+	}
+	f := newFixture(t, time.UTC, 5000, events)
+	want := f.matching(t, `subject == "long"`)
+	sameList(t, "all", listIDs(t, f.snapshot(t), api.Query{Subject: "long"}), want)
+	slices.Reverse(want)
+	sameList(t, "newest", listIDs(t, f.snapshot(t), api.Query{Subject: "long", List: api.List{Newest: true, Limit: 2000}}), want[:2000])
 }
