@@ -71,7 +71,7 @@ func (s *Screen) timeline(steps []api.Step, flags Flags) {
 			s.Print(Plain.Text(" by " + step.Actor))
 		}
 		if i > 0 && step.At.After(steps[i-1].At) {
-			s.Print(Dim.Text(", " + roughly(step.At.Sub(steps[i-1].At)) + " later"))
+			s.Print(Dim.Text(", " + Roughly(step.At.Sub(steps[i-1].At)) + " later"))
 		}
 		if step.Postdated {
 			s.Print(Caution.Text(" (postdated)"))
@@ -100,7 +100,7 @@ func (s *Screen) next(next api.Next, now time.Time) {
 	for _, missing := range next.Missing {
 		why := Dim.Text(missing.Reason)
 		if !missing.Due.IsZero() {
-			why = Caution.Format("due %s, in %s", s.moment(missing.Due), roughly(missing.Due.Sub(now)))
+			why = Caution.Format("due %s, in %s", s.moment(missing.Due), Roughly(missing.Due.Sub(now)))
 		}
 		s.Print(Plain.Text("    " + missing.Guard))
 		if 6+width(missing.Guard)+width(why.text) > s.columns() {

@@ -83,8 +83,8 @@ func (s *Screen) details(data json.RawMessage, moves []api.Move) []string {
 	return words
 }
 
-// roughly returns a length of time in its two largest units.
-func roughly(d time.Duration) string {
+// Roughly returns a length of time in its two largest units.
+func Roughly(d time.Duration) string {
 	const day = 24 * time.Hour
 	switch d = d.Abs(); {
 	case d >= 10*day:
