@@ -50,10 +50,11 @@ func (c *census) chunks() (chunks []chunk) {
 	rows := int64(min(max(events/32, minChunk), maxChunk))*int64(subjects)/int64(max(len(c.follows), 1)) + 1
 	for i := range c.sources {
 		s := &c.sources[i]
-		for from, to := 0, 0; from < s.subjects; from = to {
+		for from := 0; from < s.subjects; {
 			end := s.starts.At(from) + rows
-			to = from + sort.Search(s.subjects-from, func(n int) bool { return s.starts.At(from+n) >= end })
+			to := from + sort.Search(s.subjects-from, func(n int) bool { return s.starts.At(from+n) >= end })
 			chunks = append(chunks, chunk{source: i, from: from, to: to})
+			from = to
 		}
 	}
 	return chunks
@@ -109,10 +110,20 @@ func (w *walker) gather(home, code, end int) int {
 		if w.follows[s.slot+code] {
 			continue
 		}
-		batch = s.appendRows(batch, home, code)
+		// Neighbours that are all in this source are listed in one loop.
+		from, offset := code, len(batch)-int(s.starts.At(code))
+		for s.visible == s.Rows && code+1 < end && w.next[s.slot+code] == 0 && !w.follows[s.slot+code+1] {
+			cells := offset + int(s.starts.At(code+1))
+			if cells >= batchCells {
+				break
+			}
+			w.ends, code = append(w.ends, cells), code+1
+		}
+		batch = s.appendRows(batch, home, from, code+1)
 		for slot := w.next[s.slot+code]; slot != 0; slot = w.next[slot] {
 			i := w.sourceOf(slot)
-			batch = w.sources[i].appendRows(batch, i, int(slot)-w.sources[i].slot)
+			there := int(slot) - w.sources[i].slot
+			batch = w.sources[i].appendRows(batch, i, there, there+1)
 		}
 		w.ends = append(w.ends, len(batch))
 	}
@@ -120,8 +131,9 @@ func (w *walker) gather(home, code, end int) int {
 	return code
 }
 
-func (s *source) appendRows(dst []cell, number, code int) []cell {
-	start, end := int(s.starts.At(code)), int(s.starts.At(code+1))
+// appendRows takes a range of codes, which must be just one if any row is hidden.
+func (s *source) appendRows(dst []cell, number, from, to int) []cell {
+	start, end := int(s.starts.At(from)), int(s.starts.At(to))
 	for start < end && s.visible < s.Rows && int(s.rows.At(end-1)) >= s.visible {
 		end--
 	}

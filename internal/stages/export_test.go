@@ -1,5 +1,23 @@
 package stages
 
+import (
+	"context"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/snapshot"
+)
+
+// SampledDwell is Dwell as a large book has it. The index must be up to date.
+func (x *Index) SampledDwell(ctx context.Context, s *snapshot.Snapshot, now int64) ([]Dwell, error) {
+	l, err := newLens(s, api.Clocks{}, now)
+	if err != nil {
+		return nil, err
+	}
+	v := x.base(l)
+	picks, _ := v.picks()
+	return l.sample(ctx, v, picks)
+}
+
 // Looked returns how many looked-up events the index has folded to catch up.
 func (x *Index) Looked() int64 { return x.trails.folded }
 

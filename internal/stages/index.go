@@ -181,9 +181,10 @@ func (x *Index) load(l *lens) (*version, error) {
 }
 
 // saveIfWorth saves once catching up has taken so many times as long as saving would.
-func (x *Index) saveIfWorth(times time.Duration) {
-	const perFile, perByte = 200 * time.Microsecond, time.Nanosecond
-	if versions := *x.versions.Load(); len(versions) > 0 && x.unsaved > times*(perFile+perByte*time.Duration(versions[0].fileSize())) {
+func (x *Index) saveIfWorth(times int64) {
+	const nanosPerFile = 200_000 // and about one for each byte
+	versions := *x.versions.Load()
+	if len(versions) > 0 && x.unsaved.Nanoseconds() > times*(nanosPerFile+int64(versions[0].fileSize())) {
 		x.save(versions[0])
 	}
 }

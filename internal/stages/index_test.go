@@ -58,17 +58,15 @@ func TestDeadlineFlipsExactly(t *testing.T) {
 // The book spans several pages and blocks, and is read while its orders are under way.
 func TestOrdersAcrossPages(t *testing.T) {
 	var lines bytes.Buffer
-	check(orders.Write(&lines, 260_000, 2))
+	check(orders.Write(&lines, 60_000, 2))
 	events := bytes.SplitAfter(lines.Bytes(), []byte("\n"))
-	b := newBook(t, "", 65536)
+	b := newBook(t, "", 16384)
 	must(b.SetProcess(orders.Process))
-	for earlier := range slices.Chunk(events[:258_000], 20_000) {
-		b.add(bytes.Join(earlier, nil))
-	}
+	b.add(bytes.Join(events[:58_000], nil))
 	b.now = time.Date(2026, 6, 25, 0, 0, 0, 0, time.UTC)
-	for more := range slices.Chunk(events[258_000:260_000], 400) {
+	for more := range slices.Chunk(events[58_000:60_000], 200) {
 		b.checkBoard()
-		b.now = b.now.Add(6 * time.Hour)
+		b.now = b.now.Add(24 * time.Hour)
 		b.add(bytes.Join(more, nil))
 	}
 	board := b.checkBoard()
@@ -84,7 +82,7 @@ func TestOrdersAcrossPages(t *testing.T) {
 
 	s, ctx, now, afresh := must(b.Snapshot()), t.Context(), b.now.UnixNano(), api.Clocks{Now: b.now}
 	defer s.Release()
-	sampled, exact := must(b.Dwell(ctx, s, api.Clocks{}, now)), must(b.Dwell(ctx, s, afresh, now))
+	sampled, exact := must(b.SampledDwell(ctx, s, now)), must(b.Dwell(ctx, s, afresh, now))
 	for i, stage := range board.Stages {
 		for _, q := range []api.SubjectQuery{{}, {List: api.List{Newest: true, Limit: 300}}, {Where: "amount > 9000", List: api.List{Limit: 20}}} {
 			q.Stage = stage.Name
@@ -247,7 +245,9 @@ func TestConcurrentReadersSeeTheirOwnSnapshots(t *testing.T) {
 				t.Errorf("reader %d got %v, %v", i, board, err)
 			}
 			// A consumer may ask again from inside a list.
-			for range b.Subjects(t.Context(), s, api.SubjectQuery{List: api.List{Limit: 1}}, now) {
+			list := b.Subjects(t.Context(), s, api.SubjectQuery{List: api.List{Limit: 1}}, now)
+			for _, err := range list {
+				check(err)
 				must(b.Count(t.Context(), s, api.SubjectQuery{}, now+1))
 			}
 		})

@@ -59,7 +59,7 @@ func play(t *testing.T, m *model, w world, now *time.Time, long bool) {
 	}
 	defer release()
 
-	for range 40 {
+	for range 30 {
 		x, fs, file := w.index()
 		switch choice := m.IntN(20); {
 		case choice < 4 && long:

@@ -168,7 +168,7 @@ func (s *source) read(cells []cell) {
 	}
 	for i := range cells {
 		c := &cells[i]
-		c.kind = s.types[s.kind[c.row/column.RunRows].At(int(c.row%column.RunRows))]
+		c.kind = s.types[s.typeCode(c.row)]
 	}
 	for d := range s.direct {
 		present := s.direct[d].present
