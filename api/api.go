@@ -149,6 +149,8 @@ type BookInfo struct {
 	KeysForgotten int64 `json:"keys_forgotten"`
 	// KeyBytes is the memory that keys take now. They are loaded only under sustained writes.
 	KeyBytes int64 `json:"key_bytes"`
+	// Damaged says why the book cannot be opened. Books then gives only its name.
+	Damaged string `json:"damaged,omitempty"`
 }
 
 // Verification is what Verify found.

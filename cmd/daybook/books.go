@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/daybook/daybook/api"
@@ -18,14 +21,21 @@ func (a *app) booksCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				var damage error
+				sound := slices.DeleteFunc(slices.Clone(books), func(b api.BookInfo) bool {
+					if b.Damaged != "" {
+						damage = errors.Join(damage, errors.New(b.Damaged))
+					}
+					return b.Damaged != ""
+				})
 				if a.json {
-					return jsonLines(a.out, books)
+					return errors.Join(jsonLines(a.out, sound), damage)
 				}
 				if len(books) == 0 {
 					a.hint("There are no books yet. Make one with: %s", a.commandLine("import", "BOOK", "FILE"))
 				}
-				a.out.Books(books)
-				return nil
+				a.out.Books(sound)
+				return damage
 			})
 		},
 	}

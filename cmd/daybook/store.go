@@ -13,6 +13,7 @@ import (
 	"github.com/daybook/daybook/client"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/locate"
 	"github.com/daybook/daybook/internal/render"
 	"github.com/daybook/daybook/internal/spelling"
@@ -82,6 +83,11 @@ func (a *app) withBook(ctx context.Context, mode access, name string, use func(o
 		book, err := a.openBook(ctx, store, name)
 		if err != nil {
 			return err
+		}
+		// Whoever reads a long answer may be waiting to write to this store.
+		if held, ok := store.(*local.Store); ok {
+			a.out.BeforeWrite = func() { _ = held.Engine.Unlock() } // the lock goes with the process anyway
+			defer func() { a.out.BeforeWrite = nil }()
 		}
 		return use(book)
 	})

@@ -27,7 +27,7 @@ is damaged beyond that.`,
 					a.out.Verification(found)
 				}
 				if len(found.Damaged) > 0 {
-					return fmt.Errorf("%s is damaged: restore its directory from a copy", found.Book)
+					return fmt.Errorf("%s is damaged: restore a backup, or clone a replica", found.Book)
 				}
 				return nil
 			})

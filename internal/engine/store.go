@@ -49,6 +49,8 @@ type Store struct {
 	system *Store
 	// unsynced tells that the last sync of the books' names failed.
 	unsynced bool
+	// unlocked tells that the files may be changing, so no more books can be opened.
+	unlocked bool
 }
 
 // Open locks a store.
@@ -190,7 +192,7 @@ func (s *Store) syncBooks() error {
 
 // find fails unless the book exists.
 func (s *Store) find(name string) error {
-	if s.books == nil {
+	if s.books == nil || s.unlocked {
 		return api.ErrClosed
 	}
 	if err := CheckName(name); err != nil {
@@ -201,6 +203,24 @@ func (s *Store) find(name string) error {
 		return api.Errorf(api.ErrNotFound, "there is no book named %q", name)
 	}
 	return err
+}
+
+// Unlock lets writers in while a read-only store goes on reading the books that
+// it has open, as they were. It maps their blocks first, so a writer may remove them.
+func (s *Store) Unlock() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.opts.ReadOnly || s.unlocked {
+		return nil
+	}
+	for _, b := range s.books {
+		for _, p := range b.view.Blocks.Parts {
+			_, _ = p.Block() // a read that needs it will meet the same error
+		}
+	}
+	lock := s.lock
+	s.lock, s.unlocked = io.NopCloser(nil), true
+	return lock.Close()
 }
 
 // Close waits for appends and background work, and releases the store.

@@ -3,6 +3,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -83,7 +84,9 @@ func (s *Store) Books(context.Context) ([]api.BookInfo, error) {
 		if err == nil {
 			infos[i], err = b.Info()
 		}
-		if err != nil {
+		if errors.Is(err, api.ErrDamaged) {
+			infos[i] = api.BookInfo{Name: name, Damaged: err.Error()}
+		} else if err != nil {
 			return nil, fmt.Errorf("the book %q: %w", name, err)
 		}
 	}

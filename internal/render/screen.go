@@ -26,6 +26,9 @@ type Screen struct {
 	// Zone is the one in which times are shown.
 	Zone *time.Location
 
+	// BeforeWrite, if set, is called once before anything more leaves the buffer, which may block.
+	BeforeWrite func()
+
 	out    *bufio.Writer
 	raw    io.Writer
 	json   *json.Encoder
@@ -34,7 +37,8 @@ type Screen struct {
 
 // NewScreen returns a screen that shows times in UTC.
 func NewScreen(w io.Writer, terminal Terminal) *Screen {
-	s := &Screen{Terminal: terminal, Zone: time.UTC, out: bufio.NewWriterSize(w, 64<<10)}
+	s := &Screen{Terminal: terminal, Zone: time.UTC}
+	s.out = bufio.NewWriterSize(outlet{screen: s, to: w}, 64<<10)
 	s.raw = s.out
 	if s.IsTerminal() {
 		s.raw = &lineEscaper{out: s.out}
@@ -42,6 +46,19 @@ func NewScreen(w io.Writer, terminal Terminal) *Screen {
 	s.json = json.NewEncoder(s.raw)
 	s.json.SetEscapeHTML(false)
 	return s
+}
+
+type outlet struct {
+	screen *Screen
+	to     io.Writer
+}
+
+func (o outlet) Write(p []byte) (int, error) {
+	if before := o.screen.BeforeWrite; before != nil {
+		o.screen.BeforeWrite = nil
+		before()
+	}
+	return o.to.Write(p)
 }
 
 // IsTerminal reports whether a person is watching.
