@@ -16,6 +16,7 @@ import (
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/render"
+	"github.com/daybook/daybook/internal/server"
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -141,7 +142,7 @@ func (j *importJob) withTarget(ctx context.Context, use func(api.Store) error) e
 
 func (j *importJob) importFile(ctx context.Context, store api.Store, in *input) error {
 	options := j.options
-	options.Name = in.name
+	options.Name, options.Decoders = in.name, server.Decoders()
 	reader, stop := j.watchImport(in, &options)
 	summary, err := store.Import(ctx, j.book, reader, options)
 	stop()

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// appendChanges is about the most changes in one append.
-	appendChanges = 10_000
+	// appendBytes is about the most that one append holds, and changeBytes what a change takes besides its names.
+	appendBytes, changeBytes = 1 << 20, 100
 	// smallSetback is how far the clock may go back without taking deadlines with it.
 	smallSetback = time.Minute
 	// longestNap bounds how long a clock that has jumped goes unnoticed.
@@ -183,6 +183,7 @@ func (r *Recorder) advance(ctx context.Context, s, log *snapshot.Snapshot, to sp
 	// A mark that passes a change, announced or not, is stored; so is one under a new process.
 	mustStore := len(spans) > 1 || spans[0].Process != to.Process
 	var news []api.StageChange
+	size := 0
 	for above := int64(-1); len(spans) > 0; above, spans = spans[0].Through, spans[1:] {
 		from := spans[0]
 		changes, err := r.index.Changes(ctx, s, from.Point, to.Now)
@@ -202,16 +203,20 @@ func (r *Recorder) advance(ctx context.Context, s, log *snapshot.Snapshot, to sp
 			if c.ID.N <= above || c.ID.N > from.Through {
 				continue
 			}
-			if news, err = filter.appendNews(ctx, news, c); err != nil {
+			more, err := filter.news(ctx, c)
+			if err != nil {
 				return err
 			}
-			if len(news) >= appendChanges && c.ID.N < from.Through {
+			for _, change := range more {
+				news, size = append(news, change), size+changeBytes+len(change.Subject)+len(change.Stage)
+			}
+			if size >= appendBytes && c.ID.N < from.Through {
 				part := to
 				part.Through = c.ID.N
 				if err := r.store(ctx, inOrder(news), mark{Spans: slices.Concat([]span{part}, spans)}); err != nil {
 					return err
 				}
-				news = news[:0]
+				news, size = news[:0], 0
 			}
 		}
 	}

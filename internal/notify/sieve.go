@@ -93,8 +93,8 @@ func compile(process api.ProcessVersion, zone *time.Location) (*version, error) 
 	return &version{id: process.ID, program: program, state: program.NewState()}, nil
 }
 
-// appendNews appends the part of a subject's change that is to be announced.
-func (v *sieve) appendNews(ctx context.Context, news []api.StageChange, c *stages.Change) ([]api.StageChange, error) {
+// news returns the part of a subject's change that is to be announced.
+func (v *sieve) news(ctx context.Context, c *stages.Change) (news []api.StageChange, err error) {
 	var history []string
 	if v.latest != nil {
 		if err := guarded(func() (err error) { history, err = v.history(c); return err }); err != nil {
@@ -103,7 +103,6 @@ func (v *sieve) appendNews(ctx context.Context, news []api.StageChange, c *stage
 	}
 	var told map[string]api.Direction
 	if len(history) > 0 {
-		var err error
 		if told, err = lastAnnounced(ctx, v.log, c.Subject); err != nil {
 			return nil, err
 		}

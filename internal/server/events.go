@@ -15,7 +15,7 @@ const listHelp = "The answer is one page, with next_cursor if there is more. Wit
 func (s *Server) eventRoutes() {
 	HandleParams(s, Route{
 		Method: http.MethodPost, Path: bookPath + "/events", ID: "appendEvents", Summary: "Append events",
-		Description: "The body is one event, an array of them, or JSON Lines. All are stored or none, and the answer comes once they are on stable storage. " +
+		Description: "The body is one event, an array of them, or JSON Lines; or CloudEvents in binary, structured or batch mode. All are stored or none, and the answer comes once they are on stable storage. " +
 			"A refusal is a problem with every verdict in results: 400 for malformed, 409 for conflict and insufficient, and 422 for key_reused.",
 		Right: api.Write, Load: Quick,
 		Headers: map[string]string{keyHeader: "Makes the call safe to send again. The same key with other events is refused with 422."},

@@ -245,8 +245,22 @@ func TestRemovedAndOrphanedHooks(t *testing.T) {
 			t.Errorf("%q: %v", url, err)
 		}
 	}
-	removed := r.addHook(api.HookSettings{})
+	r.serve()
+	removed, cutOff := r.addHook(api.HookSettings{}), make(chan delivery, 1)
+	r.refuse.Store(new(func(_ http.ResponseWriter, request *http.Request, d delivery) bool {
+		cutOff <- d
+		<-request.Context().Done()
+		return true
+	}))
+	r.add("a", "paid")
+	r.next(cutOff)
 	r.must(r.store.RemoveHook(t.Context(), removed.ID))
+	r.next(r.refused)
+	r.refuse.Store(nil)
+	if time.Sleep(50 * time.Millisecond); len(r.accepted) > 0 {
+		t.Error("the removed hook tried again")
+	}
+	r.stop()
 	if err := r.store.RemoveHook(t.Context(), removed.ID); !errors.Is(err, api.ErrNotFound) {
 		t.Errorf("removed twice: %v", err)
 	}
