@@ -25,7 +25,8 @@ func (a *app) importCommand() *cobra.Command {
 		Use:   "import BOOK FILE...",
 		Short: "Read events from CSV, TSV, JSON or XES files",
 		Long: `Read events from CSV, TSV, JSON Lines, a JSON array or XES, plain or gzipped, into a
-book, which is made if need be. A FILE of - is standard input.
+book, which is made if need be. A FILE of - is standard input. OTLP and CloudEvents in JSON
+are recognized, and take no flags.
 
 Usual column names (case id, activity, timestamp, resource and the like) need no flags.
 A COLUMN of - means none. Every other column becomes data. Importing is safe to repeat and

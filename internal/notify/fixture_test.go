@@ -129,3 +129,16 @@ func (c *endsWhen) Err() error {
 		return nil
 	}
 }
+
+// restored returns a shop that has been filled from a backup of this one.
+func (s *shop) restored() *shop {
+	image, err := s.store.Engine.Image(true)
+	s.must(err)
+	defer image.Release()
+	c := &shop{T: s.T, dir: s.TempDir(), options: s.options}
+	s.must(engine.Restore(s.Context(), c.dir, s.options, image.Catalog, 0, func(name string) ([]byte, error) {
+		return image.Blocks[slices.IndexFunc(image.Blocks, func(b engine.ImageBlock) bool { return b.Name == name })].Bytes()
+	}))
+	c.restart()
+	return c
+}

@@ -143,13 +143,15 @@ func (v *sieve) history(c *stages.Change) (changed []string, err error) {
 		}
 		return changed, nil
 	}
-	for start, end := 0, 0; start < len(v.events); start = end + 1 {
-		for end = start; end < len(v.events) && v.events[end].imported; {
+	for start := 0; start < len(v.events); start++ {
+		end := start
+		for end < len(v.events) && v.events[end].imported {
 			end++
 		}
 		if end > start {
 			instant := v.recorded(v.events[end-1].id)
 			changed = appendUnshared(changed, v.reached(v.latest, c, v.events[:start], instant), v.reached(v.latest, c, v.events[:end], instant))
+			start = end
 		}
 	}
 	if v.former != nil {
