@@ -53,6 +53,15 @@ func (s *Subject) readings(n *node) []any {
 		}
 		return readings
 	}
+	if n.op == "by" || n.op == "separate" {
+		var readings []any
+		for _, arg := range n.args {
+			if arg.op == "path" {
+				readings = append(readings, s.scope().values(arg), s.giver(arg))
+			}
+		}
+		return readings
+	}
 	if n.op == "elapsed" {
 		return append(s.scope().values(n), s.readings(n.args[0]))
 	}
