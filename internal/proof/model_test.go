@@ -214,7 +214,7 @@ func (m *model) accept(c call, outcomes []outcome, results []api.Result) error {
 		return slices.EqualFunc(o.verdicts, results, func(v api.Verdict, r api.Result) bool { return v == r.Verdict })
 	})
 	if i < 0 {
-		return wrongf("the call %s in mode %d got %s, want %v", reference.JSON(c.events), c.mode, reference.JSON(results), outcomes[0].verdicts)
+		return wrongf("a call in mode %d got %+v, want %v; it was\n%s", c.mode, results, outcomes[0].verdicts, reference.JSON(c.events))
 	}
 	for j, e := range outcomes[i].entries {
 		r := results[j]

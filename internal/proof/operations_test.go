@@ -147,7 +147,11 @@ func (w *world) wait() error {
 
 func (w *world) setClock() error {
 	const year = 365 * 24 * time.Hour
-	w.model.now = w.Start.Add(pick[time.Duration](w.Rand, -1, 1) * pick(w.Rand, time.Millisecond, time.Hour, year, 10*year, 90*year))
+	back, jump := pick(w.Rand, true, false), pick(w.Rand, time.Millisecond, time.Hour, year, 10*year, 90*year)
+	if back {
+		jump = -jump
+	}
+	w.model.now = w.Start.Add(jump)
 	return nil
 }
 

@@ -110,6 +110,18 @@ func TestOneKeyTwiceInOneCall(t *testing.T) {
 	n.want(t, `{"type":"b","key":"j"}`, api.Applied)
 }
 
+func TestAGuardForgetsTheEventsOfAnAbortedCall(t *testing.T) {
+	const placed = `{"subject":"s","type":"placed"}` + "\n"
+	const shipped = `{"subject":"s","type":"shipped","if":"seen('paid')"}` + "\n"
+	n := startNode(t, node{})
+	for range 10 { // enough for its fold to be cached
+		n.want(t, placed, api.Applied)
+	}
+	n.want(t, `{"subject":"s","type":"paid"}`+"\n"+shipped+`{}`, api.Aborted, api.Aborted, api.Malformed)
+	n.want(t, placed, api.Applied)
+	n.want(t, shipped, api.Conflict)
+}
+
 func TestACrashAtAnyPointOfAnAppendLeavesOneEventAfterTheRetry(t *testing.T) {
 	for calls, crashed := 1, true; crashed; calls++ {
 		for seed := range uint64(8) {

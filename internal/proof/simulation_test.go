@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"errors"
 	"flag"
 	"path/filepath"
 	"regexp"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/daybook/daybook/api"
 )
 
 var (
@@ -47,21 +50,27 @@ func TestASeedReplaysExactly(t *testing.T) {
 }
 
 func TestTheSimulationCatchesAMissingSync(t *testing.T) {
-	for name, pattern := range map[string]string{
-		"log": `\.log$`, "log directory": `/wal$`,
-		"block": `/data$`, "block directory": `/blocks$`,
-		// Without its synced mark the log cannot tell what it lost, so this is for the model to find.
-		"log and its mark": `(\.log|/synced)$`,
-		"manifest":         `/manifest\.tmp$`, "book directory": `/orders$`,
+	for _, c := range []struct {
+		name, unsynced string
+		want           error
+	}{
+		{"log", `\.log$`, api.ErrDamaged},
+		// Without its synced mark the log cannot tell what it lost, so it is for the model to find.
+		{"log and its mark", `(\.log|/synced)$`, errWrong},
+		{"log directory", `/wal$`, api.ErrDamaged},
+		{"block", `/data$`, api.ErrDamaged},
+		{"block directory", `/blocks$`, api.ErrDamaged},
+		{"manifest", `/manifest\.tmp$`, api.ErrDamaged},
+		{"book directory", `/orders$`, api.ErrDamaged},
 	} {
-		unsynced := regexp.MustCompile(pattern)
-		t.Run(name, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
+			unsynced := regexp.MustCompile(c.unsynced)
 			for seed := range uint64(100) {
 				w := newWorld(t.Context(), seed)
 				w.disk.IgnoreSyncs(func(name string) bool {
 					return unsynced.MatchString(filepath.ToSlash(name)) && !strings.Contains(name, bookName+".tmp")
 				})
-				if err := w.run(crashesPerSeed); err != nil {
+				if err := w.run(crashesPerSeed); errors.Is(err, c.want) {
 					cause, _, _ := strings.Cut(err.Error(), "\n")
 					t.Logf("seed %d: %.200s", seed, cause)
 					if err := newWorld(t.Context(), seed).run(crashesPerSeed); err != nil {
