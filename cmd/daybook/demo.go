@@ -8,12 +8,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/orders"
 	"github.com/daybook/daybook/internal/render"
+	"github.com/daybook/daybook/internal/server"
+	"github.com/daybook/daybook/internal/shop"
 )
 
 const (
@@ -27,15 +30,26 @@ const (
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var serve bool
+	f := serveFlags{prepare: a.openShop}
+	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Take a tour, on six months of made-up orders",
 		Long: `Make up six months of orders, import them into a book named demo, and run a few commands
 on it. The book stays for you to explore. Running this again changes nothing, and a book
-of your own named demo is left alone.`,
-		Example:    "  daybook demo\n  daybook demo --store /tmp/try",
+of your own named demo is left alone.
+
+With --serve, open the web pages on a made-up shop instead. It gets a book of its own with
+a week of history, and takes a few orders a minute for as long as it is served.`,
+		Example:    "  daybook demo\n  daybook demo --serve\n  daybook demo --store /tmp/try",
 		SuggestFor: []string{"tour", "example"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if serve {
+				return a.serve(cmd.Context(), f)
+			}
+			if cmd.Flags().Changed("listen") {
+				return usagef("--listen needs --serve")
+			}
 			if a.json {
 				return usagef("the demo is for reading, and has no --json")
 			}
@@ -53,6 +67,32 @@ of your own named demo is left alone.`,
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&serve, "serve", false, "serve the web pages, on a book that is alive")
+	cmd.Flags().StringVar(&f.listen, "listen", defaultListen, "the `HOST:PORT` to serve on")
+	return cmd
+}
+
+// openShop fills the live demo's book, and keeps orders coming while the server runs.
+func (a *app) openShop(ctx context.Context, s *server.Server) (path string, err error) {
+	name, book, err := demoBook(ctx, s.Store, func(key string) bool { return strings.HasPrefix(key, shop.KeyPrefix) })
+	if err == nil && book == nil {
+		book, err = s.Store.Create(ctx, name, api.Settings{})
+	}
+	if err != nil {
+		return "", err
+	}
+	s.Log.Info("bringing the made-up shop up to date", "book", name)
+	trade, err := shop.Open(ctx, book, time.Now())
+	if err != nil {
+		return "", err
+	}
+	s.Go(func(ctx context.Context) error {
+		if err := trade.Run(ctx); err != nil && ctx.Err() == nil { // its book may have been dropped, and the others are still served
+			s.Log.Warn("the made-up shop has stopped", "error", err)
+		}
+		return nil
+	})
+	return "/books/" + name, nil
 }
 
 // A tour runs real commands, each under its command line. It keeps its first error.
@@ -111,27 +151,34 @@ func writeDemoHistory(path string) error {
 	return errors.Join(err, orders.Write(file, demoEvents-1, demoSeed), file.Close())
 }
 
-// chooseBook finds the book of an earlier tour, or else the first free name.
 func (t *tour) chooseBook(ctx context.Context, store api.Store) error {
+	name, book, err := demoBook(ctx, store, func(key string) bool { return key == demoKey })
+	if t.book = name; book != nil {
+		process, err := book.Process(ctx, api.Bound{})
+		t.hasProcess = err == nil && process.Definition == orders.Process
+	}
+	return err
+}
+
+// demoBook finds the book of an earlier run by the key of its first event, or else the first free name.
+func demoBook(ctx context.Context, store api.Store, isOurs func(key string) bool) (name string, found api.Book, err error) {
 	for n := 1; ; n++ {
-		if t.book = "demo"; n > 1 {
-			t.book = fmt.Sprintf("demo-%d", n)
+		if name = "demo"; n > 1 {
+			name = fmt.Sprintf("demo-%d", n)
 		}
-		book, err := store.Book(ctx, t.book)
+		book, err := store.Book(ctx, name)
 		if errors.Is(err, api.ErrNotFound) {
-			return nil
+			return name, nil, nil
 		}
 		if err != nil {
-			return err
+			return "", nil, err
 		}
 		for first, err := range book.Events(ctx, api.Query{List: api.List{Limit: 1}}) {
 			if err != nil {
-				return err
+				return "", nil, err
 			}
-			if first.Key == demoKey {
-				process, err := book.Process(ctx, api.Bound{})
-				t.hasProcess = err == nil && process.Definition == orders.Process
-				return nil
+			if isOurs(first.Key) {
+				return name, book, nil
 			}
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/daybook/daybook/internal/locate"
 	"github.com/daybook/daybook/internal/render"
 	"github.com/daybook/daybook/internal/server"
+	"github.com/daybook/daybook/internal/web"
 )
 
 const defaultListen = "127.0.0.1:8642"
@@ -26,6 +27,8 @@ type serveFlags struct {
 	listen, certificate, key string
 	verbose                  bool
 	limits                   server.Limits
+	// prepare, if set, runs before serving, and returns the path of the page to start at.
+	prepare func(context.Context, *server.Server) (string, error)
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -34,8 +37,9 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the store over HTTP",
-		Long: `Serve the store over HTTP until Ctrl-C or SIGTERM, making it if need be. /openapi.json
-describes the API. Other commands on this store find the server and go through it.
+		Long: `Serve the store over HTTP until Ctrl-C or SIGTERM, making it if need be. / has pages
+for a browser, and /openapi.json describes the API. Other commands on this store find the
+server and go through it.
 
 Without tokens it listens only on loopback, where every user of this machine can reach
 it. Once there is a token, every request needs one.`,
@@ -131,12 +135,19 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 		if err != nil {
 			return err
 		}
+		web.Mount(s)
 		if err := s.Admit(address); err != nil {
 			return err
 		}
 		public, err := net.ListenTCP("tcp", address)
 		if err != nil {
 			return fmt.Errorf("%w\nChoose another address with --listen", err)
+		}
+		var start string
+		if f.prepare != nil {
+			if start, err = f.prepare(ctx, s); err != nil {
+				return errors.Join(err, public.Close())
+			}
 		}
 		listeners := []net.Listener{public}
 		if owner, err := locate.Listen(a.store); err == nil {
@@ -147,16 +158,16 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 		if options.TLS == nil && !address.IP.IsLoopback() {
 			s.Log.Warn("tokens and events cross the network unencrypted: add --tls-cert and --tls-key, or put a proxy in front")
 		}
-		a.announce(public.Addr(), options.TLS != nil)
+		a.announce(public.Addr().String()+start, options.TLS != nil)
 		s.Log.Info("serving", "address", public.Addr(), "tokens", s.Guarded())
 		return s.Serve(ctx, listeners...)
 	})
 }
 
-func (a *app) announce(address net.Addr, secure bool) {
-	url := "http://" + address.String()
+func (a *app) announce(address string, secure bool) {
+	url := "http://" + address
 	if secure {
-		url = "https://" + address.String()
+		url = "https://" + address
 	}
 	// The screen keeps a failure, which is no reason not to serve.
 	if a.json {
