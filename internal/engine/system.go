@@ -88,7 +88,7 @@ func (b *Book) HoldsKey(key string) (held bool, err error) {
 		return false, err
 	}
 	defer a.end()
-	a.given.Key = []byte(key)
+	a.given = row.Fields{Key: []byte(key)}
 	damage := pages.Guard(func() { held, _, err = a.findKey(row.Hash(a.given.Key)) })
 	return held, errors.Join(damage, err)
 }

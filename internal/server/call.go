@@ -145,7 +145,6 @@ func (c *Call) finish(err error) (cut bool) {
 	if cut = err != nil && c.status != 0; err != nil {
 		c.fail(err)
 	}
-	c.linger()
 	c.in.release()
 	if c.stream != nil {
 		buffers.put(c.stream.Buffer)
@@ -153,6 +152,7 @@ func (c *Call) finish(err error) (cut bool) {
 	if c.slot != nil {
 		c.slot.Release(1)
 	}
+	c.linger()
 	c.server.leave(c)
 	c.cancel(nil)
 	return cut
