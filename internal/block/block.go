@@ -41,7 +41,9 @@ type Block struct {
 	// A shape lists a row's Columns, as uvarints in the writer's order.
 	shapes column.Text
 
-	byPosition func() []uint32
+	shapeColumns  column.Table[[]*Column]
+	types, actors column.Table[string]
+	byPosition    func() []uint32
 }
 
 // Moves is a table of its own, with a row for each move.
@@ -86,9 +88,11 @@ type Column struct {
 	// Top marks the Rest of the data itself, which no key leads to.
 	Top bool
 
-	parent *object // nil at the top
-	key    []byte
-	label  []byte // the key as JSON, with its colon
+	index   int
+	members column.Table[string] // each value as JSON, after its label and before a comma
+	parent  *object              // nil at the top
+	key     []byte
+	label   []byte // the key as JSON, with its colon
 }
 
 // An object is a place in the data that has columns below it.
@@ -207,6 +211,7 @@ func (b *Block) readContents() {
 	}
 	b.Columns = make([]Column, columnCount)
 	for i := range b.Columns {
+		b.Columns[i].index = i
 		b.readColumn(&b.Columns[i], &c, objects)
 	}
 }

@@ -90,8 +90,9 @@ func (p *Projection) columnsOf(i int) []*Column {
 }
 
 func (p *Projection) filter(i int) []*Column {
+	p.reader.columns = p.reader.columns[:0]
 	all := p.reader.columnsOf(p.block, i)
-	kept := all[:0]
+	kept := p.reader.columns[:0] // at most as long as what has been read of all
 	for _, c := range all {
 		if c = p.wanted[c]; c != nil {
 			kept = append(kept, c)

@@ -3,48 +3,78 @@ package block
 import (
 	"encoding/binary"
 
+	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/row"
-	"github.com/daybook/daybook/internal/value"
 )
 
-// A Reader puts rows together again. It holds only scratch space, so the zero
-// value is ready and one Reader serves any block, on one goroutine.
+// A Reader puts rows together again. The zero value is ready, and one Reader
+// serves any block, on one goroutine. It is quickest on rows that lie close.
 type Reader struct {
-	shape, text, fields []byte
-	columns             []*Column
-	moves               row.Moves
-	starts              []int
+	stretch, at, flags, subject, kind, actor, key, shape column.Cursor
+	data                                                 []column.Cursor // by column
+	from, to, asset, amount                              column.Cursor
+
+	text, fields []byte
+	columns      []*Column
+	moves        row.Moves
+	starts       []int
 }
 
-// columnsOf lists the columns that a row has a value in.
-func (r *Reader) columnsOf(b *Block, i int) []*Column {
-	r.shape = b.shapes.Append(r.shape[:0], i)
-	r.columns = r.columns[:0]
-	for shape := r.shape; len(shape) > 0; {
+// appendShape appends the columns that a shape lists.
+func (b *Block) appendShape(dst []*Column, shape []byte) []*Column {
+	for len(shape) > 0 {
 		index, w := binary.Uvarint(shape)
 		if w <= 0 {
 			b.file.Fail("a shape is wrong")
 		}
-		r.columns, shape = append(r.columns, &b.Columns[index]), shape[w:]
+		dst, shape = append(dst, &b.Columns[index]), shape[w:]
 	}
-	return r.columns
+	return dst
+}
+
+func (b *Block) shapeTable() [][]*Column {
+	return b.shapeColumns.Of(&b.shapes, func(shape []byte) []*Column { return b.appendShape(nil, shape) })
+}
+
+// columnsOf lists the columns that a row has a value in. The list must not be
+// changed. Unless the block keeps it, it is added to the Reader's own.
+func (r *Reader) columnsOf(b *Block, i int) []*Column {
+	if table := b.shapeTable(); table != nil {
+		return table[r.shape.Int(&b.shapes.Codes, i)]
+	}
+	start := len(r.columns)
+	r.text = r.shape.Append(r.text[:0], &b.shapes, i)
+	r.columns = b.appendShape(r.columns, r.text)
+	return r.columns[start:]
+}
+
+func (r *Reader) cursor(c *Column) *column.Cursor {
+	if c.index >= len(r.data) {
+		r.data = append(r.data, make([]column.Cursor, c.index+1-len(r.data))...)
+	}
+	return &r.data[c.index]
+}
+
+// ID is Block.ID.
+func (r *Reader) ID(b *Block, i int) int64 {
+	return b.bases.At(int(r.stretch.Int(&b.stretches, i))) + int64(i)
 }
 
 // Fields reads a whole event into f, whose slices are valid until the Reader's next use.
 func (r *Reader) Fields(b *Block, i int, f *row.Fields) {
-	buf := b.Subject.Append(r.fields[:0], i)
+	buf := r.subject.Append(r.fields[:0], &b.Subject, i)
 	subject := len(buf)
-	buf = b.Type.Append(buf, i)
+	buf = r.kind.Append(buf, &b.Type, i)
 	kind := len(buf)
-	buf = b.Actor.Append(buf, i)
+	buf = r.actor.Append(buf, &b.Actor, i)
 	actor := len(buf)
-	buf = b.Key.Append(buf, i)
+	buf = r.key.Append(buf, &b.Key, i)
 	key := len(buf)
 	buf = r.AppendData(buf, b, i)
 	r.fields = buf
 	*f = row.Fields{
-		ID: b.ID(i), At: b.At.Int(i), Flags: row.Flags(b.Flags.Int(i)),
+		ID: r.ID(b, i), At: r.at.Int(&b.At, i), Flags: row.Flags(r.flags.Int(&b.Flags, i)),
 		Subject: buf[:subject], Type: buf[subject:kind], Actor: buf[kind:actor], Key: buf[actor:key],
 		Moves: r.Moves(b, i), Data: buf[key:],
 	}
@@ -61,13 +91,13 @@ func (r *Reader) AppendRow(dst []byte, b *Block, i int) []byte {
 func (r *Reader) Moves(b *Block, i int) row.Moves {
 	r.moves = r.moves[:0]
 	for at, end := b.Moves.Of(i); at < end; at++ {
-		text := b.Moves.From.Append(r.text[:0], at)
+		text := r.from.Append(r.text[:0], &b.Moves.From, at)
 		from := len(text)
-		text = b.Moves.To.Append(text, at)
+		text = r.to.Append(text, &b.Moves.To, at)
 		to := len(text)
-		r.text = b.Moves.Asset.Append(text, at)
+		r.text = r.asset.Append(text, &b.Moves.Asset, at)
 		r.moves = r.moves.Append(row.Move{
-			From: r.text[:from], To: r.text[from:to], Asset: r.text[to:], Amount: b.Moves.Amount.Int(at),
+			From: r.text[:from], To: r.text[from:to], Asset: r.text[to:], Amount: r.amount.Int(&b.Moves.Amount, at),
 		})
 	}
 	return r.moves
@@ -75,6 +105,7 @@ func (r *Reader) Moves(b *Block, i int) row.Moves {
 
 // AppendData appends an event's data as a doc.Object.
 func (r *Reader) AppendData(dst []byte, b *Block, i int) []byte {
+	r.columns = r.columns[:0]
 	return r.appendColumns(dst, r.columnsOf(b, i), i)
 }
 
@@ -89,15 +120,15 @@ func (r *Reader) appendColumns(dst []byte, columns []*Column, i int) []byte {
 		}
 		switch c.Kind {
 		case Numbers:
-			mant, exp, _ := c.Codes.Decimal(i)
+			mant, exp, _ := r.cursor(c).Decimal(&c.Codes, i)
 			dst = doc.AppendDecimal(doc.AppendSized(dst, c.key), mant, exp)
 		case Texts:
-			r.text = c.Append(r.text[:0], i)
+			r.text = r.cursor(c).Append(r.text[:0], &c.Text, i)
 			dst = doc.AppendText(doc.AppendSized(dst, c.key), r.text)
 		case Docs:
-			dst = c.Append(doc.AppendSized(dst, c.key), i)
+			dst = r.cursor(c).Append(doc.AppendSized(dst, c.key), &c.Text, i)
 		case Rest:
-			r.text = c.Append(r.text[:0], i)
+			r.text = r.cursor(c).Append(r.text[:0], &c.Text, i)
 			dst = append(dst, doc.Value(r.text).Object()...)
 		}
 	}
@@ -117,47 +148,4 @@ func (r *Reader) enter(dst []byte, from, to *object) []byte {
 	dst, start := doc.Open(doc.AppendSized(r.enter(dst, from, to.parent), to.key), doc.Nested)
 	r.starts = append(r.starts, start)
 	return dst
-}
-
-// AppendDataJSON appends an event's data as a JSON object. Lists spend most of
-// their time here, so it does not go by way of a doc.Object.
-func (r *Reader) AppendDataJSON(dst []byte, b *Block, i int) []byte {
-	var open *object
-	dst = append(dst, '{')
-	for _, c := range r.columnsOf(b, i) {
-		if c.parent != open {
-			dst, open = enterJSON(dst, open, c.parent), c.parent
-		}
-		if dst = separate(dst); c.Kind == Numbers {
-			mant, exp, _ := c.Codes.Decimal(i)
-			dst = value.AppendDecimal(append(dst, c.label...), mant, exp)
-			continue
-		}
-		switch r.text = c.Append(r.text[:0], i); c.Kind {
-		case Texts:
-			dst = value.AppendQuoted(append(dst, c.label...), r.text)
-		case Docs:
-			dst = doc.Value(r.text).AppendJSON(append(dst, c.label...))
-		default:
-			dst = doc.Value(r.text).Object().AppendMembersJSON(dst)
-		}
-	}
-	return append(enterJSON(dst, open, nil), '}')
-}
-
-func enterJSON(dst []byte, from, to *object) []byte {
-	if from == to {
-		return dst
-	}
-	if from.level() >= to.level() {
-		return enterJSON(append(dst, '}'), from.parent, to)
-	}
-	return append(append(separate(enterJSON(dst, from, to.parent)), to.label...), '{')
-}
-
-func separate(dst []byte) []byte {
-	if dst[len(dst)-1] == '{' {
-		return dst
-	}
-	return append(dst, ',')
 }

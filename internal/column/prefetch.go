@@ -20,7 +20,7 @@ func (c *Ints) Prefetch(row int) {
 
 // PrefetchString starts loading a row's string, unless the list is short enough to be at hand.
 func (c *Text) PrefetchString(row int) {
-	if c.Strings.n <= GroupSize {
+	if c.Strings.n <= tableEntries {
 		return
 	}
 	if code, ok := c.Code(row); ok {

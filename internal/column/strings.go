@@ -85,8 +85,13 @@ func (s *Strings) appendFrom(dst []byte, g *group, i int) []byte {
 }
 
 func (s *Strings) remainder(g *group, i int) []byte {
-	start := int(readBits(s.file, g.data, uint(i)*g.width, g.width))
-	end := int(readBits(s.file, g.data, uint(i+1)*g.width, g.width))
+	var start, end int
+	if bit := uint(i) * g.width; 2*g.width <= 57 {
+		both := readBits(s.file, g.data, bit, 2*g.width)
+		start, end = int(both&lowBits(g.width)), int(both>>g.width)
+	} else {
+		start, end = int(readBits(s.file, g.data, bit, g.width)), int(readBits(s.file, g.data, bit+g.width, g.width))
+	}
 	return s.file.Bytes(g.data+packedSize(g.n+1, g.width)+start, end-start)
 }
 

@@ -72,7 +72,7 @@ func (b *Book) get(event id.ID) (api.Event, error) {
 		if !found {
 			return e, api.Errorf(api.ErrNotFound, "the book %q has no event %s", b.Engine.Name(), event)
 		}
-		err = pages.Guard(func() { e = new(snapshot.Reader).AppendEvents(nil, s.Brand, []snapshot.Ref{ref})[0] })
+		err = pages.Guard(func() { e = new(snapshot.Reader).AppendEvents(nil, s.Brand, []snapshot.Ref{ref}, "")[0] })
 		return e, err
 	})
 }

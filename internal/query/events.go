@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/daybook/daybook/api"
-	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -37,7 +36,7 @@ func listEvents(ctx context.Context, s *snapshot.Snapshot, q api.Query, now int6
 			yield(api.Event{}, err)
 			return
 		}
-		deliver(ctx, refs, q.Limit, eventMaker(s), yield)
+		deliver(ctx, refs, q.Limit, eventMaker(s, q.Subject), yield)
 	}
 }
 
@@ -69,12 +68,11 @@ type desk struct {
 
 var desks = sync.Pool{New: func() any { return new(desk) }}
 
-func eventMaker(s *snapshot.Snapshot) func() maker[api.Event] {
+func eventMaker(s *snapshot.Snapshot, subject string) func() maker[api.Event] {
 	read := func(dst []api.Event, refs []snapshot.Ref) []api.Event {
 		d := desks.Get().(*desk)
 		defer desks.Put(d)
-		d.prefetch(refs)
-		return d.AppendEvents(slices.Grow(dst, len(refs)), s.Brand, refs)
+		return d.AppendEvents(slices.Grow(dst, len(refs)), s.Brand, refs, subject)
 	}
 	return func() maker[api.Event] { return read }
 }
@@ -91,17 +89,17 @@ func history(ctx context.Context, s *snapshot.Snapshot, subject string, newest b
 	}
 	if err == nil {
 		err = pages.Guard(func() {
-			if len(d.refs) <= chunkSize {
-				d.prefetch(d.refs)
+			if !s.InOrder() {
+				slices.SortFunc(d.refs, func(a, b snapshot.Ref) int { return cmp.Compare(a.ID(), b.ID()) })
 			}
-			if sortByID(d.refs); newest {
+			if newest {
 				slices.Reverse(d.refs)
 			}
 			if limit > 0 && limit < len(d.refs) {
 				d.refs = slices.Delete(d.refs, limit, len(d.refs))
 			}
 			if len(d.refs) <= chunkSize {
-				d.events = d.AppendEvents(d.events, s.Brand, d.refs)
+				d.events = d.AppendEvents(d.events, s.Brand, d.refs, subject)
 			}
 		})
 	}
@@ -109,23 +107,9 @@ func history(ctx context.Context, s *snapshot.Snapshot, subject string, newest b
 	case err != nil:
 		yield(api.Event{}, err)
 	case len(d.refs) > chunkSize:
-		deliver(ctx, feedOf(d.refs), 0, eventMaker(s), yield)
+		deliver(ctx, feedOf(d.refs), 0, eventMaker(s, subject), yield)
 	default:
 		for i := 0; i < len(d.events) && yield(d.events[i], nil); i++ {
-		}
-	}
-}
-
-// prefetch is for scattered events, which spend most of their time waiting for memory.
-func (d *desk) prefetch(refs []snapshot.Ref) {
-	const near = 16 // rows, which mostly share their cache lines
-	for step := range block.PrefetchSteps {
-		var last snapshot.Ref
-		for _, ref := range refs {
-			if ref.Block != nil && (ref.Block != last.Block || max(ref.Row-last.Row, last.Row-ref.Row) > near) {
-				d.Prefetch(ref.Block, ref.Row, step)
-			}
-			last = ref
 		}
 	}
 }
@@ -138,17 +122,4 @@ func (d *desk) release() {
 	clear(d.events)
 	d.refs, d.events = d.refs[:0], d.events[:0]
 	desks.Put(d)
-}
-
-// sortByID takes refs in order of arrival, which is id order unless a replica brought some.
-func sortByID(refs []snapshot.Ref) {
-	var last int64
-	for _, ref := range refs {
-		n := ref.ID()
-		if n < last {
-			slices.SortFunc(refs, func(a, b snapshot.Ref) int { return cmp.Compare(a.ID(), b.ID()) })
-			return
-		}
-		last = n
-	}
 }

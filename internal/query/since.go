@@ -96,7 +96,7 @@ func (a *arrivals) nextRaw(dst []snapshot.Ref) []snapshot.Ref {
 }
 
 func arrivalMaker(s *snapshot.Snapshot) maker[Arrival] {
-	read := eventMaker(s)()
+	read := eventMaker(s, "")()
 	var events []api.Event
 	return func(dst []Arrival, refs []snapshot.Ref) []Arrival {
 		events = read(events[:0], refs)

@@ -14,8 +14,9 @@ import (
 // value is ready. It is for one goroutine, and worth reusing.
 type Reader struct {
 	block.Reader
-	buf  []byte
-	ends []int
+	buf     []byte
+	ends    [][5]int
+	entries []block.Entry
 }
 
 // Fields reads an event into f, whose slices are valid until the Reader's next use.
@@ -36,59 +37,63 @@ func (r *Reader) Row(ref Ref) row.Row {
 }
 
 // AppendEvents appends events that the caller may keep. They share one
-// allocation, so pass a few hundred refs at a time.
-func (r *Reader) AppendEvents(dst []api.Event, brand id.Brand, refs []Ref) []api.Event {
-	r.buf, r.ends = r.buf[:0], r.ends[:0]
-	first := len(dst)
-	for _, ref := range refs {
-		var n, at int64
-		var moves row.Moves
-		if ref.Block == nil {
-			n, at, moves = r.putRaw(ref.Raw)
-		} else {
-			n, at, moves = r.putSealed(ref.Block, ref.Row)
-		}
-		dst = append(dst, api.Event{ID: id.ID{Brand: brand, N: n}, At: time.Unix(0, at).UTC(), Moves: Moves(moves)})
-	}
-	kept, start := append([]byte(nil), r.buf...), 0
+// allocation, so pass a few hundred refs at a time. A caller who knows that all
+// have one subject may pass it, to save reading it.
+func (r *Reader) AppendEvents(dst []api.Event, brand id.Brand, refs []Ref, subject string) []api.Event {
+	r.entries = r.entries[:0]
 	for i := range refs {
-		e, ends := &dst[first+i], r.ends[5*i:][:5]
-		text := value.Borrow(kept[:ends[3]]).Text()
-		e.Subject, e.Type = text[start:ends[0]], text[ends[0]:ends[1]]
-		e.Actor, e.Key = text[ends[1]:ends[2]], text[ends[2]:]
-		if start = ends[4]; start > ends[3] {
-			e.Data = kept[ends[3]:start:start]
+		r.entries = append(r.entries, block.Entry{Block: refs[i].Block, Row: refs[i].Row})
+	}
+	r.Prepare(r.entries, subject == "")
+
+	first, buf := len(dst), r.buf[:0]
+	dst, r.ends = append(dst, make([]api.Event, len(refs))...), r.ends[:0]
+	var l block.Listing
+	for i := range refs {
+		if refs[i].Block == nil {
+			buf = listRaw(buf, refs[i].Raw, subject == "", &l)
+		} else {
+			buf = r.Read(buf, &r.entries[i], subject == "", &l)
+		}
+		e := &dst[first+i]
+		e.ID, e.At, e.Subject, e.Type, e.Actor = id.ID{Brand: brand, N: l.ID}, time.Unix(0, l.At).UTC(), subject, l.Type, l.Actor
+		if r.ends = append(r.ends, l.Ends); len(l.Moves) > 0 {
+			e.Moves = Moves(l.Moves)
+		}
+	}
+	r.buf = buf
+
+	kept, start := append([]byte(nil), buf...), 0
+	for i, ends := range r.ends {
+		e := &dst[first+i]
+		for field, text := range [...]*string{&e.Subject, &e.Type, &e.Actor, &e.Key} {
+			if end := ends[field]; end > start {
+				*text, start = value.Borrow(kept[start:end]).Text(), end
+			}
+		}
+		if end := ends[4]; end > start {
+			e.Data, start = kept[start:end:end], end
 		}
 	}
 	return dst
 }
 
-// put notes the end of the next of subject, type, actor, key and data.
-func (r *Reader) put(buf []byte) { r.buf, r.ends = buf, append(r.ends, len(buf)) }
-
-func (r *Reader) putRaw(raw row.Row) (n, at int64, moves row.Moves) {
+// listRaw is block.Reader.Read for a row of the head.
+func listRaw(buf []byte, raw row.Row, withSubject bool, l *block.Listing) []byte {
 	var f row.Fields
-	raw.Split(&f)
-	for _, text := range [...][]byte{f.Subject, f.Type, f.Actor, f.Key} {
-		r.put(append(r.buf, text...))
+	if raw.Split(&f); !withSubject {
+		f.Subject = nil
+	}
+	*l = block.Listing{ID: f.ID, At: f.At, Moves: f.Moves}
+	for field, text := range [...][]byte{f.Subject, f.Type, f.Actor, f.Key} {
+		buf = append(buf, text...)
+		l.Ends[field] = len(buf)
 	}
 	if f.Flags&row.HasData != 0 {
-		r.buf = f.Data.AppendJSON(r.buf)
+		buf = f.Data.AppendJSON(buf)
 	}
-	r.put(r.buf)
-	return f.ID, f.At, f.Moves
-}
-
-func (r *Reader) putSealed(b *block.Block, i int) (n, at int64, moves row.Moves) {
-	r.put(b.Subject.Append(r.buf, i))
-	r.put(b.Type.Append(r.buf, i))
-	r.put(b.Actor.Append(r.buf, i))
-	r.put(b.Key.Append(r.buf, i))
-	if row.Flags(b.Flags.Int(i))&row.HasData != 0 {
-		r.buf = r.AppendDataJSON(r.buf, b, i)
-	}
-	r.put(r.buf)
-	return b.ID(i), b.At.Int(i), r.Moves(b, i)
+	l.Ends[4] = len(buf)
+	return buf
 }
 
 // Moves copies encoded moves.

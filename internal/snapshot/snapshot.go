@@ -2,6 +2,7 @@
 package snapshot
 
 import (
+	"math"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -15,16 +16,22 @@ import (
 // Blocks is one manifest's sealed parts, which stay open while it is held.
 type Blocks struct {
 	Parts []*part.Part // in order of position
-	refs  atomic.Int64
-	gone  func()
+	// lastID is the highest id's integer, or the most there is if some arrived out of order.
+	lastID int64
+	refs   atomic.Int64
+	gone   func()
 }
 
 // NewBlocks returns the parts, held once. The last Release calls gone.
 func NewBlocks(parts []*part.Part, gone func()) *Blocks {
+	b := &Blocks{Parts: parts, gone: gone, lastID: -1}
 	for _, p := range parts {
 		p.Hold()
+		if p.Shuffled || p.MinID <= b.lastID {
+			b.lastID = math.MaxInt64
+		}
+		b.lastID = max(b.lastID, p.MaxID)
 	}
-	b := &Blocks{Parts: parts, gone: gone}
 	b.Hold()
 	return b
 }
@@ -69,6 +76,17 @@ func (s *Snapshot) Release() { s.Blocks.Release() }
 
 // End is the position that the next event will have.
 func (s *Snapshot) End() uint64 { return s.Heads[len(s.Heads)-1].End() }
+
+// InOrder reports true only if the events arrived in id order, as they do until a replica brings some.
+func (s *Snapshot) InOrder() bool {
+	for i := range s.Heads {
+		if s.Heads[i].Len() > 0 { // heads hold only this store's ids, which rise
+			first, _ := s.Heads[i].At(0)
+			return first.ID() > s.Blocks.lastID
+		}
+	}
+	return s.Blocks.lastID < math.MaxInt64
+}
 
 // Events is the number of events.
 func (s *Snapshot) Events() (n int64) {

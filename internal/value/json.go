@@ -44,8 +44,16 @@ func AppendDecimal(dst []byte, mant int64, exp int) []byte {
 	if mant < 0 {
 		dst = append(dst, '-')
 	}
-	var buffer [20]byte
-	return appendScaled(dst, strconv.AppendUint(buffer[:0], magnitude(mant), 10), exp)
+	start := len(dst)
+	dst = strconv.AppendUint(dst, magnitude(mant), 10)
+	if point := len(dst) + exp; exp < 0 && point > start { // the usual case needs no second copy
+		dst = append(dst, 0)
+		copy(dst[point+1:], dst[point:])
+		dst[point] = '.'
+		return dst
+	}
+	var digits [20]byte
+	return appendScaled(dst[:start], append(digits[:0], dst[start:]...), exp)
 }
 
 // appendScaled appends digits × 10^exp.
