@@ -19,10 +19,10 @@ const (
 	pebbleCalls = "Pebble's calls of 1,000"
 )
 
-func transferTrial(b *bench) trial {
+func transferTrial(b *bench, prefix string, times float64, way wayIn) trial {
 	input := sync.OnceValues(func() (funding, transfers []api.Event) { return makeTransfers(min(b.writes, b.workload.size)) })
 	return trial{
-		metrics: appendMetrics("transfers among 10,000 accounts, 1,000 a call", target{peer: pebbleCalls, times: 8}, target{limit: 10}),
+		metrics: appendMetrics(prefix+"transfers among 10,000 accounts, 1,000 a call", target{peer: pebbleCalls, times: times}, target{limit: 10}),
 		entrants: []entrant{{name: daybookName, run: func(int) (sample, error) {
 			funding, transfers := input()
 			dir, err := b.emptyDir("writes")
@@ -36,7 +36,11 @@ func transferTrial(b *bench) trial {
 			if _, err := o.append(funding); err != nil {
 				return sample{}, errors.Join(err, o.Close())
 			}
-			s, written, err := timeAppends(o, transfers, b.bigCalls())
+			w, err := way(o)
+			if err != nil {
+				return sample{}, err
+			}
+			s, written, err := timeAppends(w, transfers, b.bigCalls())
 			if err != nil {
 				return s, err
 			}

@@ -87,7 +87,7 @@ func chooseWorkloads(c *config) ([]*workload, error) {
 func workloads(size int) []*workload {
 	usual := []func(*bench) []trial{appendTrials, importTrials, readTrials, diskTrials, coldTrials, commandTrials}
 
-	full := ordersWorkload("orders", cmp.Or(size, 10_000_000), slices.Concat(usual, []func(*bench) []trial{keyTrials}))
+	full := ordersWorkload("orders", cmp.Or(size, 10_000_000), slices.Concat(usual, []func(*bench) []trial{keyTrials, httpReadTrials}))
 	full.targeted = true
 	return slices.Concat([]*workload{
 		full,

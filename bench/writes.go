@@ -30,8 +30,7 @@ func appendMetrics(name string, t target, tail target) []metric {
 	return []metric{{name, perSecond, t}, {name + ": p99 over median", multiple, tail}}
 }
 
-// appendTrials has every timed write. A new way in, such as HTTP, is a writer
-// given to timeAppends, in a trial like that of the transfers.
+// appendTrials has every timed write.
 func appendTrials(b *bench) []trial {
 	events := sync.OnceValues(func() ([]api.Event, error) {
 		path, err := b.input()
@@ -40,27 +39,29 @@ func appendTrials(b *bench) []trial {
 		}
 		return firstEvents(path, min(b.writes, b.workload.size))
 	})
+	writes := func(create func(*bench, string) (writer, error), l load) func(int) (sample, error) {
+		return func(int) (sample, error) {
+			input, err := events()
+			if err != nil {
+				return sample{}, err
+			}
+			dir, err := b.emptyDir("writes")
+			if err != nil {
+				return sample{}, err
+			}
+			w, err := create(b, dir)
+			if err != nil {
+				return sample{}, err
+			}
+			s, _, err := timeAppends(w, input, l)
+			return s, err
+		}
+	}
 	appends := func(name string, t target, l load) trial {
 		return trial{
 			metrics: appendMetrics("append: "+name, b.aim(t), target{limit: 10}),
-			entrants: b.entrants(func(db *database) bool { return db.create != nil }, func(db *database) func(int) (sample, error) {
-				return func(int) (sample, error) {
-					input, err := events()
-					if err != nil {
-						return sample{}, err
-					}
-					dir, err := b.emptyDir("writes")
-					if err != nil {
-						return sample{}, err
-					}
-					w, err := db.create(b, dir)
-					if err != nil {
-						return sample{}, err
-					}
-					s, _, err := timeAppends(w, input, l)
-					return s, err
-				}
-			}),
+			entrants: b.entrants(func(db *database) bool { return db.create != nil },
+				func(db *database) func(int) (sample, error) { return writes(db.create, l) }),
 		}
 	}
 	calls := appends("calls of 1,000 events", target{peer: pebbleName, times: 10}, b.bigCalls())
@@ -74,12 +75,28 @@ func appendTrials(b *bench) []trial {
 		rate, err := syncRate(b.scratch, b.writeTime/10)
 		return sample{values: []float64{rate, 0}}, err
 	}})
-	transfers := transferTrial(b)
+	againstCalls := []trial{
+		transferTrial(b, "", 8, embedded),
+		{
+			metrics: appendMetrics(overHTTP+"calls of 1,000 events", target{peer: pebbleCalls, times: 4}, target{limit: 10}),
+			entrants: []entrant{{name: daybookName, run: writes(func(_ *bench, dir string) (writer, error) {
+				o, err := createBook(dir)
+				if err != nil {
+					return nil, err
+				}
+				return served(o)
+			}, b.bigCalls())}},
+		},
+		transferTrial(b, overHTTP, 4, served),
+	}
 	if i := slices.IndexFunc(calls.entrants, func(e entrant) bool { return e.name == pebbleName }); i >= 0 {
 		calls.entrants[i] = remembered(calls.entrants[i])
-		transfers.entrants = append(transfers.entrants, entrant{name: pebbleCalls, yardstick: true, run: calls.entrants[i].run})
+		for j := range againstCalls {
+			t := &againstCalls[j]
+			t.entrants = append(t.entrants, entrant{name: pebbleCalls, yardstick: true, run: calls.entrants[i].run})
+		}
 	}
-	return []trial{calls, crowd, alone, transfers}
+	return append([]trial{calls, crowd, alone}, againstCalls...)
 }
 
 // timeAppends sends events until they or the time run out, and closes the writer.

@@ -2,13 +2,16 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/wire"
 )
@@ -26,7 +29,7 @@ func (b *Book) AppendEach(ctx context.Context, events ...api.Event) ([]api.Resul
 }
 
 func (b *Book) appendEvents(ctx context.Context, events []api.Event, options api.AppendOptions) ([]api.Result, error) {
-	body, malformed, err := encodeEvents(events)
+	body, err := encodeEvents(events)
 	if err != nil {
 		return nil, err
 	}
@@ -37,8 +40,10 @@ func (b *Book) appendEvents(ctx context.Context, events []api.Event, options api
 	if len(results) != len(events) {
 		return nil, b.store.garbled(fmt.Errorf("%d results for %d events", len(results), len(events)))
 	}
-	for i, detail := range malformed {
-		results[i].Detail = detail
+	for i := range results {
+		if r := &results[i]; r.Verdict == api.Malformed {
+			r.Detail = cmp.Or(problemWith(&events[i]), r.Detail) // the server speaks of lines that the caller never saw
+		}
 	}
 	if err != nil {
 		err = api.FirstRefusal(results)
@@ -46,47 +51,61 @@ func (b *Book) appendEvents(ctx context.Context, events []api.Event, options api
 	return results, err
 }
 
-// encodeEvents returns JSON Lines. JSON cannot carry every bad event as it is, and
-// bad data could pass for more fields, so events are checked here. A malformed
-// one is sent as an empty object, and its detail returned by its index.
-func encodeEvents(events []api.Event) (body []byte, malformed map[int]string, err error) {
+// problemWith returns what is malformed in an event, or "".
+func problemWith(e *api.Event) string {
 	checker := checkers.Get().(*row.Batch)
 	defer checkers.Put(checker)
+	checker.Reset()
+	checker.AddEvent(e)
+	return checker.Items[0].Malformed()
+}
+
+// encodeEvents returns JSON Lines. A malformed event that JSON would change, or
+// whose data could pass for more fields, is sent as an empty object.
+func encodeEvents(events []api.Event) ([]byte, error) {
 	size := 0
 	for i := range events {
 		e := &events[i]
-		size += 112 + len(e.Subject) + len(e.Type) + len(e.Actor) + len(e.Key) + len(e.Data) + 96*len(e.Moves)
+		size += 100 + len(e.Subject) + len(e.Type) + len(e.Actor) + len(e.Key) + len(e.Data) + 96*len(e.Moves)
 	}
-	body = make([]byte, 0, min(size, row.MaxCallBytes))
-	for i, event := range events {
-		checker.Reset()
-		checker.AddEvent(&event)
-		if problem := checker.Items[0].Malformed(); problem != "" {
-			if malformed == nil {
-				malformed = map[int]string{}
-			}
-			malformed[i], body = problem, append(body, "{}"...)
-		} else {
-			if checker.Row(0).Flags()&row.HasData == 0 {
-				event.Data = nil
-			}
-			start := len(body)
-			body = row.AppendEventJSON(body, &event)
-			joinLines(body[start:])
+	body := make([]byte, 0, min(size, row.MaxCallBytes))
+	for i := range events {
+		switch e := &events[i]; {
+		case isPlain(e):
+			body = row.AppendEventJSON(body, e)
+		case problemWith(e) != "":
+			body = append(body, "{}"...)
+		default: // valid JSON has line breaks only where any space will do
+			body = append(body, bytes.ReplaceAll(row.AppendEventJSON(nil, e), []byte("\n"), []byte(" "))...)
 		}
 		body = append(body, '\n')
 		if err := row.CheckCall(len(events), len(body)); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	return body, malformed, nil
+	return body, nil
 }
 
-// joinLines puts valid JSON on one line.
-func joinLines(json []byte) {
-	for i := bytes.IndexByte(json, '\n'); i >= 0; i = bytes.IndexByte(json, '\n') {
-		json[i], json = ' ', json[i:]
+// isPlain reports whether an event stays what it is, good or bad, as one line of JSON.
+func isPlain(e *api.Event) bool {
+	if !validText(e.Subject, e.Type, e.Actor, e.Key, e.If) || !e.ID.IsZero() {
+		return false
 	}
+	for _, m := range e.Moves {
+		if !validText(m.From, m.To, m.Asset) {
+			return false
+		}
+	}
+	return len(e.Data) == 0 || e.Data[0] == '{' && doc.Extent(e.Data) == len(e.Data) && bytes.IndexByte(e.Data, '\n') < 0
+}
+
+func validText(texts ...string) bool {
+	for _, text := range texts {
+		if !utf8.ValidString(text) {
+			return false
+		}
+	}
+	return true
 }
 
 // AppendJSON implements [api.Book].

@@ -100,7 +100,7 @@ func (b *Book) Board(ctx context.Context, clocks api.Clocks) (api.Board, error) 
 
 // Subjects implements [api.Book].
 func (b *Book) Subjects(ctx context.Context, query api.SubjectQuery) iter.Seq2[api.Subject, error] {
-	return list(ctx, b.store, b.subjects(query, listParams(query.List)), parse[api.Subject])
+	return list(ctx, b.store, b.subjects(query, listParams(query.List)), wire.ParseSubject)
 }
 
 // CountSubjects implements [api.Book].

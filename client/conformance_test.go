@@ -198,10 +198,13 @@ func badEvents(r *run) {
 	for _, bad := range []api.Event{
 		{}, {Type: "\xff"}, {Type: "t", ID: id.ID{Brand: id.Brand{'O', 'R', 'D'}, N: 1}}, {Type: "t", At: time.Date(30000, 1, 1, 0, 0, 0, 0, time.UTC)},
 		{Type: "t", Data: []byte(`{},"actor":"forged"`)}, {Type: "t", Data: []byte("{}}\n{\"type\":\"more\"")}, {Type: "t", Data: []byte(`[]`)},
-		{Type: "t", If: "a >"}, pay("", 1), pay("k", -1),
+		{Type: "t", Data: []byte(`{"a":[}]`)}, {Type: "t", Data: []byte(`{"a":1,"a":2}`)}, {Type: "t", Data: []byte("{\"a\":\"\xff\"}")}, {Type: "t", If: "a >"}, pay("", 1), pay("k", -1),
 	} {
 		r.fails(nil)(book.Append(r.ctx, api.Event{Type: "fine"}, bad, bad))
 		r.ok(book.AppendEach(r.ctx, bad, api.Event{Type: "fine"}))
+	}
+	for depth := 60; depth < 68; depth++ {
+		r.ok(book.AppendEach(r.ctx, api.Event{Type: "deep", Data: []byte(strings.Repeat(`{"a":`, depth) + "1" + strings.Repeat("}", depth))}))
 	}
 	r.ok(all(book.Events(r.ctx, api.Query{})))
 }
@@ -257,6 +260,7 @@ func oddNames(r *run) {
 		}
 		r.ok(all(book.Events(r.ctx, api.Query{Subject: name})))
 	}
+	r.ok(all(book.Subjects(r.ctx, api.SubjectQuery{})))
 	r.fails(api.ErrNotFound)(book.Show(r.ctx, "a", api.Clocks{}))
 }
 

@@ -105,12 +105,21 @@ func (s *Store) sendOnce(ctx context.Context, r request) (*http.Response, time.D
 		if err != nil {
 			return nil, 0, err
 		}
-		response.Body = io.NopCloser(bytes.NewBuffer(whole))
+		response.Body = received{http.NoBody, whole}
 	}
 	return response, 0, nil
 }
 
+// received is a body that has been read already.
+type received struct {
+	io.ReadCloser
+	content []byte
+}
+
 func (s *Store) readAll(ctx context.Context, response *http.Response) ([]byte, error) {
+	if body, ok := response.Body.(received); ok {
+		return body.content, nil
+	}
 	defer func() { _ = response.Body.Close() }()
 	whole := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), 16<<20)+bytes.MinRead))
 	if _, err := whole.ReadFrom(response.Body); err != nil {
@@ -146,9 +155,9 @@ func (e *connectionError) Error() string {
 	return fmt.Sprintf("the connection to %s failed: %v", e.server, e.cause)
 }
 
-// Is hides a broken pipe, which a program could take for its own output closing.
+// Is hides what a program could take for the end of its input, or its own output closing.
 func (e *connectionError) Is(target error) bool {
-	return target != syscall.EPIPE && errors.Is(e.cause, target)
+	return target != syscall.EPIPE && target != io.EOF && errors.Is(e.cause, target)
 }
 
 func (s *Store) broken(ctx context.Context, err error) error {
@@ -216,14 +225,14 @@ func (s *Store) lines(ctx context.Context, r request) iter.Seq2[[]byte, error] {
 		var long []byte
 		for {
 			line, err := reader.ReadSlice('\n')
-			if len(long) > 0 || err == bufio.ErrBufferFull {
+			if len(long) > 0 || errors.Is(err, bufio.ErrBufferFull) {
 				long = append(long, line...)
 				line = long
 			}
 			switch {
-			case err == bufio.ErrBufferFull:
+			case errors.Is(err, bufio.ErrBufferFull):
 				continue
-			case err == io.EOF && len(line) == 0:
+			case errors.Is(err, io.EOF) && len(line) == 0:
 				return
 			case err != nil:
 				yield(nil, s.broken(ctx, err))

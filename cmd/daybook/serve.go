@@ -159,7 +159,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 			s.Log.Warn("tokens and events cross the network unencrypted: add --tls-cert and --tls-key, or put a proxy in front")
 		}
 		a.announce(public.Addr().String()+start, options.TLS != nil)
-		s.Log.Info("serving", "address", public.Addr(), "tokens", s.Guarded())
+		s.Log.Info("serving", "address", public.Addr().String(), "tokens", s.Guarded())
 		return s.Serve(ctx, listeners...)
 	})
 }

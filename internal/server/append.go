@@ -18,11 +18,21 @@ func (c *Call) Append(book *local.Book, mode engine.Mode, fill func(*row.Batch) 
 		return nil, err
 	}
 	return c.server.tally(book.AppendBatch(c.ctx, mode, func(batch *row.Batch) error {
-		if err := fill(batch); err != nil {
-			return err
-		}
-		return c.bindActor(batch, true)
+		return c.fillBatch(batch, fill)
 	}))
+}
+
+// resultBytes is about what one event's result takes, with its JSON. A small body can have very many.
+const resultBytes = 200
+
+func (c *Call) fillBatch(batch *row.Batch, fill func(*row.Batch) error) error {
+	if err := fill(batch); err != nil {
+		return err
+	}
+	if err := c.in.chargeUpTo(int64(len(batch.Items)) * resultBytes); err != nil {
+		return err
+	}
+	return c.bindActor(batch, true)
 }
 
 // bindActor gives the token's actor to the events that have none. An event that

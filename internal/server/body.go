@@ -59,7 +59,7 @@ func (b *body) Read(p []byte) (int, error) {
 		b.due = b.due.Add(time.Duration(n) * time.Second / slowestRate)
 	}
 	switch {
-	case err == io.EOF:
+	case errors.Is(err, io.EOF):
 		b.setDeadline(time.Time{}, true)
 	case err == nil:
 	case errors.Is(err, os.ErrDeadlineExceeded) && !time.Now().Before(deadline) && !deadline.IsZero():
@@ -85,6 +85,17 @@ func (b *body) interrupt() {
 	if !b.ended {
 		_ = b.call.control.SetReadDeadline(time.Now())
 	}
+}
+
+// chargeUpTo raises the call's share of the memory for bodies.
+func (b *body) chargeUpTo(bytes int64) error {
+	if bytes > b.charged {
+		if !b.call.server.gates.bodies.TryAcquire(bytes - b.charged) {
+			return overloaded("bodies in memory")
+		}
+		b.charged = bytes
+	}
+	return nil
 }
 
 func (b *body) release() {
@@ -117,7 +128,7 @@ type gunzipped struct{ *gzip.Reader }
 
 func (g gunzipped) Read(p []byte) (int, error) {
 	n, err := g.Reader.Read(p)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return n, err
 	}
 	return n, gzipError(err)
@@ -167,16 +178,16 @@ func (c *Call) bodyUpTo(limit int64) ([]byte, error) {
 	for b.buffer = buffers.get(); err == nil; {
 		if int64(len(b.buffer)) == b.charged {
 			more := min(max(b.charged, 4<<10), c.limits.Body+1-b.charged)
-			if !c.server.gates.bodies.TryAcquire(more) {
-				return nil, overloaded("bodies in memory")
+			if err := b.chargeUpTo(b.charged + more); err != nil {
+				return nil, err
 			}
-			b.buffer, b.charged = slices.Grow(b.buffer, int(more)), b.charged+more
+			b.buffer = slices.Grow(b.buffer, int(more))
 		}
 		var n int
 		n, err = reader.Read(b.buffer[len(b.buffer):b.charged])
 		b.buffer = b.buffer[:len(b.buffer)+n]
 	}
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	return b.buffer, context.Cause(c.ctx)

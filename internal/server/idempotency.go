@@ -66,10 +66,7 @@ func (c *Call) appendKeyed(book *local.Book, key string, mode engine.Mode, fill 
 	defer unlock()
 	results, err := c.server.tally(book.AppendBatch(c.ctx, mode, func(batch *row.Batch) error {
 		batch.DefaultKey = request.appendKey
-		if err := fill(batch); err != nil {
-			return err
-		}
-		if err := c.bindActor(batch, true); err != nil {
+		if err := c.fillBatch(batch, fill); err != nil {
 			return err
 		}
 		return request.claim(batch, mode)

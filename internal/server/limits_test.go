@@ -52,6 +52,7 @@ func TestBodiesAreLimitedOnceUnpacked(t *testing.T) {
 func TestBodiesShareTheirMemory(t *testing.T) {
 	s := newSite(t, server.Options{Limits: server.Limits{Body: 13_000, Bodies: 20_000}})
 	probe := func() int { return s.do("POST "+eventsPath, strings.Repeat(" ", 13_000)).status }
+	s.do("POST "+eventsPath, strings.Repeat("x\n", 1000)).is(503) // for the size of its results
 	var stalled []net.Conn
 	for ; probe() != 503; time.Sleep(5 * time.Millisecond) {
 		stalled = append(stalled, s.dial(unfinishedPost))

@@ -111,7 +111,7 @@ func listSubjects(c *Call, params *wire.SubjectParams) error {
 	}
 	subjects := source[api.Subject]{
 		list: &query.List, id: func(s *api.Subject) id.ID { return s.ID },
-		layout: layout[api.Subject]{name: "subjects", append: appendAny[api.Subject]},
+		layout: layout[api.Subject]{name: "subjects", append: wire.AppendSubject},
 		items:  steady(p, &query, func(q api.SubjectQuery) iter.Seq2[api.Subject, error] { return p.Subjects(c.ctx, q) }),
 	}
 	if params.Select != "" {

@@ -10,9 +10,9 @@ import (
 	"github.com/daybook/daybook/internal/value"
 )
 
-// Results and events come by the thousand, and reflection would cost more than
-// storing them does. The readers here take the usual spelling, and leave any
-// other to Unmarshal.
+// Results, events and subjects come by the thousand, and reflection would cost more
+// than storing or finding them does. The readers here take the usual spelling,
+// and leave any other to Unmarshal.
 
 // AppendResults appends an [Appended].
 func AppendResults(dst []byte, results []api.Result) []byte {
@@ -93,6 +93,58 @@ func ParseEvent(text []byte) (e api.Event, err error) {
 		return e, nil
 	}
 	other := new(api.Event)
+	err = Unmarshal(text, other)
+	return *other, err
+}
+
+// AppendSubject appends a subject as JSON.
+func AppendSubject(dst []byte, s *api.Subject) ([]byte, error) {
+	dst = value.String(s.Subject).AppendJSON(append(dst, `{"subject":`...))
+	dst, err := s.ID.AppendText(append(dst, `,"id":"`...))
+	dst = appendTexts(append(dst, `","current":[`...), s.Current)
+	dst = appendTexts(append(dst, `,"reached":[`...), s.Reached)
+	if s.Postdated {
+		dst = append(dst, `,"postdated":true`...)
+	}
+	return append(dst, '}'), err
+}
+
+func appendTexts(dst []byte, texts []string) []byte {
+	for i, text := range texts {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = value.String(text).AppendJSON(dst)
+	}
+	return append(dst, ']')
+}
+
+// texts takes an opening that ends with a bracket, and the strings after it.
+func (r *reader) texts(opening string) []string {
+	texts := make([]string, 0, 4)
+	if !r.take(opening) {
+		return nil
+	}
+	for start := `"`; ; start = `,"` {
+		before := len(r.rest)
+		text := r.text(start)
+		if len(r.rest) == before {
+			return texts
+		}
+		texts = append(texts, text)
+	}
+}
+
+// ParseSubject reads what AppendSubject wrote.
+func ParseSubject(text []byte) (s api.Subject, err error) {
+	r := reader{string(text)}
+	s.Subject = r.text(`{"subject":"`)
+	s.ID, err = id.Parse(r.text(`,"id":"`))
+	s.Current, s.Reached = r.texts(`,"current":[`), r.texts(`],"reached":[`)
+	if s.Postdated = r.take(`],"postdated":true`); err == nil && (r.rest == "]}" || s.Postdated && r.rest == "}") {
+		return s, nil
+	}
+	other := new(api.Subject)
 	err = Unmarshal(text, other)
 	return *other, err
 }
