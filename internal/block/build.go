@@ -2,6 +2,7 @@ package block
 
 import (
 	"encoding/binary"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/daybook/daybook/internal/row"
 )
 
-// A Source is between 1 and MaxRows events, in id order.
+// A Source is between 1 and MaxRows events, in id order. It is read concurrently.
 type Source interface {
 	Len() int
 	At(i int) (r row.Row, position uint64)
@@ -19,12 +20,15 @@ type Source interface {
 
 type builder struct {
 	stretches, positions, at, flags, ends column.IntsWriter
-	subject, kind, actor, key, shapes     column.TextWriter
+	subject, kind, actor, key             column.TextWriter
 	from, to, asset                       column.TextWriter
 	amount                                column.IntsWriter
 	bases                                 []int64
 	moves                                 int
-	data                                  shredder
+
+	_      [128]byte // keeps the two goroutines off each other's cache lines
+	shapes column.TextWriter
+	data   shredder
 }
 
 // builders holds those of large blocks: fresh memory costs as much as encoding does.
@@ -33,17 +37,17 @@ var builders = sync.Pool{New: func() any { return new(builder) }}
 const largeRows = 1 << 16
 
 // Build returns the file of a block. The same events give the same bytes.
-func Build(source Source) []byte { return BuildInto(nil, source) }
+func Build(source Source) []byte { return BuildInto(nil, source, false) }
 
-// BuildInto is Build in the memory of buf, if that is large enough.
-func BuildInto(buf []byte, source Source) []byte {
+// BuildInto is Build in the memory of buf, if that is large enough. In a hurry it takes two cores.
+func BuildInto(buf []byte, source Source, hurry bool) []byte {
 	if source.Len() < largeRows {
-		return new(builder).build(buf, source)
+		return new(builder).build(buf, source, hurry)
 	}
 	b := builders.Get().(*builder)
 	defer builders.Put(b)
 	defer b.reset()
-	return b.build(buf, source)
+	return b.build(buf, source, hurry)
 }
 
 func (b *builder) eventColumns() []columnWriter {
@@ -62,14 +66,46 @@ func (b *builder) reset() {
 	b.data.reset()
 }
 
-func (b *builder) build(buf []byte, source Source) []byte {
+func (b *builder) build(buf []byte, source Source, hurry bool) []byte {
 	b.at.Times = true
 	b.subject.Sharing, b.kind.Sharing, b.key.Sharing = column.Always, column.Always, column.Never
+	var lane sync.WaitGroup
+	if hurry { // data takes about as long as the other fields
+		lane.Go(func() { b.addData(source) })
+	} else {
+		b.addData(source)
+	}
+	b.addFields(source)
+	lane.Wait()
+	content := b.finish(buf, source.Len())
+	return pages.Seal(content, pages.Sum(content))
+}
+
+// GiveWay is for each row of a long job. An append that comes back from its sync
+// would otherwise wait 10 ms for the scheduler to take a core from the job.
+func GiveWay(row int) {
+	if row%512 == 511 {
+		runtime.Gosched()
+	}
+}
+
+func (b *builder) addData(source Source) {
 	b.data.plan(source)
+	var f row.Fields
+	for i := range source.Len() {
+		GiveWay(i)
+		r, _ := source.At(i)
+		r.Split(&f)
+		b.shapes.Add(i, b.data.add(i, f.Data))
+	}
+}
+
+func (b *builder) addFields(source Source) {
 	var f row.Fields
 	rows := source.Len()
 	subjects := make([][]byte, 0, column.BatchRows)
 	for i := range rows {
+		GiveWay(i)
 		r, position := source.At(i)
 		r.Split(&f)
 		b.add(i, &f, position)
@@ -78,8 +114,6 @@ func (b *builder) build(buf []byte, source Source) []byte {
 			subjects = subjects[:0]
 		}
 	}
-	content := b.finish(buf, rows)
-	return pages.Seal(content, pages.Sum(content))
 }
 
 func (b *builder) add(i int, f *row.Fields, position uint64) {
@@ -106,7 +140,6 @@ func (b *builder) add(i int, f *row.Fields, position uint64) {
 		b.amount.AddInt(b.moves, m.Amount)
 	}
 	b.ends.AddInt(i, int64(b.moves))
-	b.shapes.Add(i, b.data.add(i, f.Data))
 }
 
 type columnWriter interface {

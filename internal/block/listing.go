@@ -34,29 +34,31 @@ func (r *Reader) Prepare(entries []Entry, withSubject bool) {
 		scattered = scattered || e.far
 		last.Block, last.Row = e.Block, e.Row
 	}
+	h := &r.hints
 	step := func(load func(b *Block, i int, columns []*Column)) {
 		for i := 0; scattered && i < len(entries); i++ {
 			if e := &entries[i]; e.far {
 				load(e.Block, e.Row, e.columns)
 			}
 		}
+		h.Flush()
 	}
 	step(func(b *Block, i int, _ []*Column) {
 		for _, c := range b.fieldColumns() {
-			c.PrefetchEntry(i)
+			c.HintEntry(h, i)
 		}
 	})
 	step(func(b *Block, i int, _ []*Column) {
 		for _, c := range b.fieldColumns() {
 			if withSubject || c != &b.Subject.Codes {
-				c.Prefetch(i)
+				c.Hint(h, i)
 			}
 		}
 	})
 	step(func(b *Block, i int, _ []*Column) {
-		b.shapes.PrefetchString(i)
-		if b.Key.PrefetchString(i); withSubject {
-			b.Subject.PrefetchString(i)
+		b.shapes.HintString(h, i)
+		if b.Key.HintString(h, i); withSubject {
+			b.Subject.HintString(h, i)
 		}
 	})
 	r.columns = r.columns[:0]
@@ -67,17 +69,21 @@ func (r *Reader) Prepare(entries []Entry, withSubject bool) {
 	}
 	step(func(_ *Block, i int, columns []*Column) {
 		for _, c := range columns {
-			c.Codes.PrefetchEntry(i)
+			c.Codes.HintEntry(h, i)
 		}
 	})
 	step(func(_ *Block, i int, columns []*Column) {
 		for _, c := range columns {
-			c.Codes.Prefetch(i)
+			c.Codes.Hint(h, i)
 		}
 	})
 	step(func(_ *Block, i int, columns []*Column) {
 		for _, c := range columns {
-			c.PrefetchString(i)
+			if c.Kind == Numbers {
+				c.Codes.HintValue(h, i)
+			} else {
+				c.HintString(h, i)
+			}
 		}
 	})
 }

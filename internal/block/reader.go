@@ -5,6 +5,7 @@ import (
 
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/doc"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/row"
 )
 
@@ -19,6 +20,7 @@ type Reader struct {
 	columns      []*Column
 	moves        row.Moves
 	starts       []int
+	hints        pages.Hints
 }
 
 // appendShape appends the columns that a shape lists.

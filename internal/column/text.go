@@ -65,6 +65,8 @@ type TextWriter struct {
 	// The dictionary. A slot is the top of a hash above a code plus one.
 	known texts
 	slots []uint64
+	// recent spares most of the search in a column that has proved to repeat a few short strings.
+	recent *[1 << recentBits]shortText
 	// warmed keeps the loads of AddAll from being optimised away.
 	warmed uint32
 }
@@ -110,6 +112,15 @@ func (w *TextWriter) Add(row int, text []byte) {
 		return
 	}
 	w.added++
+	var memo *shortText
+	if w.recent != nil && len(text) < 16 {
+		low, high := shortWords(text)
+		if memo = &w.recent[(low*0x9e3779b97f4a7c15+high)*0xff51afd7ed558ccd>>(64-recentBits)]; memo.low == low && memo.high == high {
+			w.codes.AddInt(row, memo.code)
+			return
+		}
+		memo.low, memo.high = low, high
+	}
 	if 2*w.known.len() >= len(w.slots) {
 		if w.Sharing == WhileItPays && !w.sharingPays() {
 			w.Sharing, w.slots = Never, nil
@@ -118,7 +129,33 @@ func (w *TextWriter) Add(row int, text []byte) {
 		}
 		w.grow()
 	}
-	w.codes.AddInt(row, int64(w.code(text)))
+	code := int64(w.code(text))
+	if w.codes.AddInt(row, code); memo != nil {
+		memo.code = code
+	} else if w.added == len(w.recent) && w.known.len() < w.added/3 {
+		w.recent = new([1 << recentBits]shortText)
+	}
+}
+
+const recentBits = 10
+
+// shortWords is different for any two strings of under 16 bytes, and never both 0. It reads no byte past the text.
+func shortWords(text []byte) (low, high uint64) {
+	switch n := len(text); {
+	case n >= 8:
+		low, high = binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[n-8:])>>8
+	case n >= 4:
+		low = uint64(binary.LittleEndian.Uint32(text)) | uint64(binary.LittleEndian.Uint32(text[n-4:]))<<32
+	case n > 0:
+		low = uint64(text[0]) | uint64(text[n/2])<<8 | uint64(text[n-1])<<16
+	}
+	return low, high | uint64(len(text)+1)<<56
+}
+
+// A shortText is up to 15 bytes and their length, as two words.
+type shortText struct {
+	low, high uint64
+	code      int64
 }
 
 // sharingPays weighs the repeats so far. Long text is worth a longer search.

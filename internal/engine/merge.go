@@ -46,6 +46,7 @@ func (b *Book) fit(s *snapshot.Snapshot, parts []*part.Part) bool {
 
 // Compact seals the head, drops what retention lets go, and merges all neighbouring blocks that fit in one.
 func (b *Book) Compact(ctx context.Context) error {
+	defer b.shelf.Hurry()()
 	b.merging.Lock()
 	defer b.merging.Unlock()
 	b.committing.Lock()

@@ -60,8 +60,8 @@ func (o Options) withDefaults() *Options {
 	if o.OpenLog == nil {
 		o.OpenLog = o.openLocalLog
 	}
-	o.BlockRows = min(cmp.Or(o.BlockRows, block.MaxRows), block.MaxRows)
-	o.BlockBytes = cmp.Or(o.BlockBytes, 160<<20)
+	o.BlockRows = min(cmp.Or(o.BlockRows, block.MaxRows/2), block.MaxRows)
+	o.BlockBytes = cmp.Or(o.BlockBytes, 96<<20)
 	o.KeyProbes = cmp.Or(o.KeyProbes, 20_000)
 	return &o
 }

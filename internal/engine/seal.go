@@ -51,6 +51,7 @@ func (b *Book) awaitSeal() error {
 }
 
 func (b *Book) sealNow() error {
+	defer b.shelf.Hurry()()
 	if err := b.startSeal(); err != nil {
 		return err
 	}

@@ -10,18 +10,17 @@ import (
 // BuildKeys returns the content of keys.idx: a table from a key's hash to its row.
 func BuildKeys(b *block.Block) []byte {
 	// Nearly full: there is a key an event, and sustained writes use the table in memory.
-	t := newTable(b.Key.Strings.Len(), 90)
-	var run column.Run
+	t := newTable(b.Key.Strings.Len(), 90, 0)
+	var cursor column.Cursor
 	var key []byte
 	var hashes []uint64
 	var rows []int
-	for r := range column.Runs(b.Rows) {
-		b.Key.Codes.Load(r, &run)
+	for first := 0; first < b.Rows; first += column.RunRows {
 		hashes, rows = hashes[:0], rows[:0]
-		for i := range run.Rows {
-			if at, ok := run.Index(i); ok {
-				key = b.Key.Strings.Append(key[:0], int(run.Values.At(at)))
-				hashes, rows = append(hashes, row.Hash(key)), append(rows, r*column.RunRows+i)
+		for i := first; i < min(first+column.RunRows, b.Rows); i++ {
+			block.GiveWay(i)
+			if key = cursor.Append(key[:0], &b.Key, i); len(key) > 0 {
+				hashes, rows = append(hashes, row.Hash(key)), append(rows, i)
 			}
 		}
 		// In a loop of their own, the cache misses overlap.
@@ -29,7 +28,7 @@ func BuildKeys(b *block.Block) []byte {
 			t.add(hash, rows[i])
 		}
 	}
-	return t.bytes(0)
+	return t
 }
 
 // FindKey appends the rows that may have the key with a hash.

@@ -11,8 +11,9 @@ import (
 // hash to its code, then the Starts and Rows of a Subjects.
 func BuildSubjects(b *block.Block) []byte {
 	subjects := b.Subject.Strings.Len()
-	t := newTable(subjects, 75)
+	t := newTable(subjects, 75, 3*(subjects+b.Rows))
 	b.Subject.Strings.Each(0, subjects, func(code int, name []byte) bool {
+		block.GiveWay(code)
 		t.add(row.Hash(name), code)
 		return true
 	})
@@ -35,7 +36,7 @@ func BuildSubjects(b *block.Block) []byte {
 		rows[starts[code+1]] = uint32(i)
 		starts[code+1]++
 	}
-	return column.AppendArray(column.AppendArray(t.bytes(3*(subjects+b.Rows)), starts[:subjects+1]), rows)
+	return column.AppendArray(column.AppendArray(t, starts[:subjects+1]), rows)
 }
 
 // Subjects lists a block's rows by subject. Those of the subject with a code in
@@ -59,7 +60,7 @@ func FindSubject(dst []int, file *pages.File, hash uint64) []int {
 	return openTable(file).find(dst, hash)
 }
 
-// PrefetchSubject starts loading what FindSubject will read.
-func PrefetchSubject(file *pages.File, hash uint64) {
-	file.Prefetch(4 + 4*home(hash, openTable(file).slots))
+// HintSubject notes what FindSubject will read.
+func HintSubject(h *pages.Hints, file *pages.File, hash uint64) {
+	h.Add(file, 4+4*home(hash, openTable(file).slots))
 }

@@ -17,29 +17,27 @@ func home(hash uint64, slots int) int { return int(hash >> 32 * uint64(slots) >>
 
 func tag(hash uint64) uint32 { return max(uint32(hash)>>valueBits, 1) }
 
-type tableWriter []uint32
+// A tableWriter is the table's own bytes.
+type tableWriter []byte
 
-func newTable(entries, percentFull int) tableWriter {
-	return make(tableWriter, entries*100/percentFull+1)
+// newTable leaves room for so many more bytes of content.
+func newTable(entries, percentFull, spare int) tableWriter {
+	slots := entries*100/percentFull + 1
+	size := 4 + 4*slots
+	t := make(tableWriter, size, size+spare+pages.Overhead(size+spare))
+	binary.LittleEndian.PutUint32(t, uint32(slots))
+	return t
 }
 
 func (t tableWriter) add(hash uint64, v int) {
-	i := home(hash, len(t))
-	for t[i] != 0 {
-		if i++; i == len(t) {
-			i = 0
+	slots := t[4:]
+	at := 4 * home(hash, len(slots)/4)
+	for binary.LittleEndian.Uint32(slots[at:]) != 0 {
+		if at += 4; at == len(slots) {
+			at = 0
 		}
 	}
-	t[i] = tag(hash)<<valueBits | uint32(v)
-}
-
-func (t tableWriter) bytes(spare int) []byte {
-	size := 4 + 4*len(t) + spare
-	out := binary.LittleEndian.AppendUint32(make([]byte, 0, size+pages.Overhead(size)), uint32(len(t)))
-	for _, slot := range t {
-		out = binary.LittleEndian.AppendUint32(out, slot)
-	}
-	return out
+	binary.LittleEndian.PutUint32(slots[at:], tag(hash)<<valueBits|uint32(v))
 }
 
 type table struct {

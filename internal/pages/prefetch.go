@@ -1,9 +1,26 @@
 package pages
 
-// Prefetch has the processor start loading the bytes at an offset. It is only a
-// hint: nothing is read or checked, and any offset is harmless.
-func (f *File) Prefetch(offset int) {
-	if uint(offset) < uint(len(f.data)) {
-		prefetch(&f.data[offset])
+import "unsafe"
+
+// Hints collects places that will soon be read. Asking for them all in one tight
+// loop lets the processor wait for many at once. Nothing is read or checked, so
+// any place is harmless. The zero value is ready.
+type Hints struct {
+	n         int
+	addresses [64]uintptr
+}
+
+// Add notes the bytes at an offset.
+func (h *Hints) Add(f *File, offset int) {
+	if h.n == len(h.addresses) {
+		h.Flush()
 	}
+	h.addresses[h.n] = uintptr(unsafe.Pointer(unsafe.SliceData(f.data))) + uintptr(offset)
+	h.n++
+}
+
+// Flush has the processor start loading what was noted.
+func (h *Hints) Flush() {
+	prefetch(h.addresses[:h.n])
+	h.n = 0
 }

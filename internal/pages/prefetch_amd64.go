@@ -3,4 +3,4 @@
 package pages
 
 //go:noescape
-func prefetch(address *byte)
+func prefetch(addresses []uintptr)

@@ -2,4 +2,4 @@
 
 package pages
 
-func prefetch(*byte) {}
+func prefetch([]uintptr) {}

@@ -18,10 +18,10 @@ func (p *Part) KeyCandidates(dst []int, hash uint64) (rows []int, err error) {
 	return rows, err
 }
 
-// PrefetchSubject starts loading what SubjectCode will read, if the index is open. It needs a pages.Guard.
-func (p *Part) PrefetchSubject(hash uint64) {
+// HintSubject notes what SubjectCode will read, if the index is open. It needs a pages.Guard.
+func (p *Part) HintSubject(h *pages.Hints, hash uint64) {
 	if file := p.sidecars[subjectsFile].Load(); file != nil {
-		index.PrefetchSubject(file, hash)
+		index.HintSubject(h, file, hash)
 	}
 }
 

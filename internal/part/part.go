@@ -16,6 +16,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/lookup"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/vfs"
@@ -54,6 +55,8 @@ func (i *Info) BlockName() string { return fmt.Sprintf("%012d-%016x", i.MinPosit
 // A Part is safe for concurrent use. What it returns is valid while the caller holds a snapshot with it.
 type Part struct {
 	Info
+	// Lookups holds the indexes that queries have built of the block's columns.
+	Lookups lookup.Set
 
 	shelf  *Shelf       // nil in the head
 	source block.Source // nil when sealed
@@ -195,6 +198,7 @@ func (p *Part) Hold() { p.refs.Add(1) }
 func (p *Part) Retire() {
 	_, _ = p.Block() // a reader that needs it will meet the same error
 	p.retired.Store(true)
+	p.shelf.retiring.Store(p.Name, nil)
 }
 
 // Release undoes Hold.
@@ -207,5 +211,6 @@ func (p *Part) Release() {
 	}
 	if p.retired.Load() {
 		_ = p.shelf.fs.RemoveAll(p.path("")) // the next open sweeps up what is left
+		p.shelf.retiring.Delete(p.Name)
 	}
 }

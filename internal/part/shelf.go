@@ -2,11 +2,14 @@ package part
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/block"
@@ -16,8 +19,12 @@ import (
 
 // A Shelf is the directory that holds a book's sealed parts.
 type Shelf struct {
-	fs  vfs.FS
-	dir string
+	// hurried counts those who wait for a seal.
+	hurried atomic.Int32
+	fs      vfs.FS
+	dir     string
+	// retiring has the names of the retired parts that readers still hold.
+	retiring sync.Map
 }
 
 // NewShelf returns the shelf in a directory, which must exist.
@@ -25,6 +32,20 @@ func NewShelf(fs vfs.FS, dir string) *Shelf { return &Shelf{fs: fs, dir: dir} }
 
 // Part returns the part that a manifest describes, without touching the disk.
 func (s *Shelf) Part(info Info) *Part { return &Part{Info: info, shelf: s} }
+
+// Hurry lets seals take every core, until done is called. Otherwise they take
+// one, since an append that finds no core free waits for milliseconds.
+func (s *Shelf) Hurry() (done func()) {
+	s.hurried.Add(1)
+	return func() { s.hurried.Add(-1) }
+}
+
+func (s *Shelf) cores() int {
+	if s.hurried.Load() == 0 {
+		return 1
+	}
+	return runtime.GOMAXPROCS(0)
+}
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
@@ -34,7 +55,7 @@ func (s *Shelf) Seal(source block.Source) (*Part, error) {
 	info, source := describe(source)
 	buf := buffers.Get().(*[]byte)
 	defer buffers.Put(buf)
-	*buf = block.BuildInto(*buf, source)
+	*buf = block.BuildInto(*buf, source, s.cores() > 1)
 	data := *buf
 	b, err := parseBlock("a new block", data)
 	if err != nil {
@@ -63,22 +84,30 @@ func checkWhole(b *block.Block, info *Info) {
 }
 
 func (s *Shelf) put(info Info, b *block.Block) (_ *Part, err error) {
-	info.Name = info.BlockName()
+	// Removing duplicates can bring back the content of a retired part, whose last reader would delete the new one.
+	for info.Name = info.BlockName(); ; info.Name += "-again" {
+		if _, taken := s.retiring.Load(info.Name); !taken {
+			break
+		}
+	}
 	dir := filepath.Join(s.dir, info.Name)
 	if err := s.fs.MkdirAll(dir); err != nil {
 		return nil, err
 	}
-	write := func(name string, data []byte) {
+	var sidecars []derived
+	var damage error
+	var deriving sync.WaitGroup
+	deriving.Go(func() { sidecars, damage = derive(&info, b, s.cores()) })
+	unreadable := pages.Guard(func() { err = vfs.WriteSynced(s.fs, filepath.Join(dir, DataFile), b.File().Whole()) })
+	deriving.Wait()
+	err = cmp.Or(unreadable, damage, err)
+	for _, file := range sidecars {
 		if err == nil {
-			err = vfs.WriteSynced(s.fs, filepath.Join(dir, name), data)
+			err = vfs.WriteSynced(s.fs, filepath.Join(dir, file.name), file.data)
 		}
 	}
-	damage := pages.Guard(func() {
-		write(DataFile, b.File().Whole())
-		derive(&info, b, write)
-	})
-	if damage != nil || err != nil {
-		return nil, errors.Join(damage, err)
+	if err != nil {
+		return nil, err
 	}
 	if err := s.fs.SyncDir(dir); err != nil {
 		return nil, err
@@ -122,16 +151,17 @@ func (s *Shelf) Verify(info Info, inspect func(*block.Block)) (rebuilt []string,
 	damage := p.Read(func(b *block.Block) {
 		checkWhole(b, &info)
 		inspect(b)
-		compare := func(name string, want []byte) {
-			if got, readErr := s.fs.ReadFile(p.path(name)); readErr != nil || !bytes.Equal(got, want) {
-				rebuilt = append(rebuilt, p.path(name))
-				err = errors.Join(err, vfs.ReplaceDerived(s.fs, p.path(name), want))
-			}
-		}
-		derive(&info, b, compare)
+		var sidecars []derived
+		sidecars, err = derive(&info, b, runtime.GOMAXPROCS(0))
 		name := sidecarFormats[syncFile].name
 		if _, missing := s.fs.Size(p.path(name)); missing == nil {
-			compare(name, syncFile.build(b))
+			sidecars = append(sidecars, derived{name, syncFile.build(b)})
+		}
+		for _, want := range sidecars {
+			if got, readErr := s.fs.ReadFile(p.path(want.name)); readErr != nil || !bytes.Equal(got, want.data) {
+				rebuilt = append(rebuilt, p.path(want.name))
+				err = errors.Join(err, vfs.ReplaceDerived(s.fs, p.path(want.name), want.data))
+			}
 		}
 	})
 	return rebuilt, errors.Join(damage, err)

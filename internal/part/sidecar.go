@@ -1,6 +1,10 @@
 package part
 
 import (
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/bloom"
@@ -45,17 +49,30 @@ func (s sidecar) build(b *block.Block) []byte {
 	return pages.Seal(format.build(b), b.File().Sum()^format.version)
 }
 
-// derive builds each sidecar that a block needs.
-func derive(info *Info, b *block.Block, emit func(name string, data []byte)) {
+// A derived file is a sidecar's name and bytes.
+type derived struct {
+	name string
+	data []byte
+}
+
+// derive builds each sidecar that a block needs, on up to so many cores.
+func derive(info *Info, b *block.Block, cores int) ([]derived, error) {
+	const zonePlace = syncFile // which is not built here
+	var files [zonePlace + 1]derived
+	var builders errgroup.Group
+	builders.SetLimit(cores)
+	start := func(i sidecar, name string, build func(*block.Block) []byte) {
+		builders.Go(func() error { return pages.Guard(func() { files[i] = derived{name, build(b)} }) })
+	}
 	for s := range syncFile {
 		if (s != keysFile || info.HasKeys) && (s != balancesFile || info.HasMoves) {
-			emit(sidecarFormats[s].name, s.build(b))
+			start(s, sidecarFormats[s].name, s.build)
 		}
 	}
-	data := zone.Build(b)
-	if info.NoZone = data == nil; !info.NoZone {
-		emit(zoneFile, data)
-	}
+	start(zonePlace, zoneFile, zone.Build)
+	err := builders.Wait()
+	info.NoZone = files[zonePlace].data == nil
+	return slices.DeleteFunc(files[:], func(f derived) bool { return f.data == nil }), err
 }
 
 // consult runs read on a sidecar, and again on a new one if that meets damage.

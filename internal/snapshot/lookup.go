@@ -51,9 +51,11 @@ func (r Ref) Position() uint64 {
 func (s *Snapshot) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, total int, err error) {
 	hash := row.Hash(subject)
 	_ = pages.Guard(func() { // the lookups will meet any damage again, and mend it
+		var hints pages.Hints
 		for _, p := range s.Blocks.Parts {
-			p.PrefetchSubject(hash)
+			p.HintSubject(&hints, hash)
 		}
+		hints.Flush()
 	})
 	var room [16]int
 	for _, p := range s.Blocks.Parts {
