@@ -22,7 +22,12 @@ type serverProcess struct {
 
 func startServer(t *testing.T, store, listen string) serverProcess {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "daybook", "serve", "--json", "--store", store, "--listen", listen)
+	return startServing(t, "serve", "--json", "--store", store, "--listen", listen)
+}
+
+func startServing(t *testing.T, args ...string) serverProcess {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "daybook", args...)
 	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
 	var log strings.Builder
 	cmd.Stderr = &log

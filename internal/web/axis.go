@@ -11,9 +11,9 @@ import (
 
 // An axis draws a subject's events, deadlines and stays in stages against one scale of time.
 type axis struct {
-	Points []point
-	Tracks []*track
-	Ticks  []tick
+	Events, Deadlines []point
+	Tracks            []*track
+	Ticks             []tick
 	// Now is off the axis if the story ended long before it.
 	Now    length
 	HasNow bool
@@ -53,23 +53,23 @@ func (p *page) axisOf(story *api.Story, definition *fold.Definition) (*axis, err
 		kind string
 	}
 	taken := map[spot]bool{} // so that a million events draw no more points than there are pixels
-	add := func(at time.Time, kind, label string) {
+	add := func(points *[]point, at time.Time, kind, label string) {
 		if s := (spot{int(a.at(at) * 500), kind}); !taken[s] {
-			taken[s], a.Points = true, append(a.Points, point{a.at(at), kind, label + ", " + p.Clock(at)})
+			taken[s], *points = true, append(*points, point{a.at(at), kind, label + ", " + p.Clock(at)})
 		}
 	}
 	for _, step := range story.Timeline {
 		switch {
 		case step.ID.IsZero():
-			add(step.At, "deadline", "a deadline passed")
+			add(&a.Deadlines, step.At, "deadline", "a deadline passed")
 		case step.Postdated:
-			add(step.At, "postdated", step.Type+" (postdated)")
+			add(&a.Events, step.At, "postdated", step.Type+" (postdated)")
 		default:
-			add(step.At, "event", step.Type)
+			add(&a.Events, step.At, "event", step.Type)
 		}
 	}
 	for stage, due := range dues(story) {
-		add(due, "due", "deadline of "+stage)
+		add(&a.Deadlines, due, "due", "deadline of "+stage)
 	}
 	span, layout := a.end.Sub(a.start), "Jan 2, 2006"
 	if span < 10*time.Minute {
@@ -87,6 +87,9 @@ func (p *page) axisOf(story *api.Story, definition *fold.Definition) (*axis, err
 func dues(story *api.Story) iter.Seq2[string, time.Time] {
 	return func(yield func(string, time.Time) bool) {
 		for _, next := range story.Next {
+			if isDormant(next) {
+				continue
+			}
 			for _, missing := range next.Missing {
 				if !missing.Due.IsZero() && !yield(next.Stage, missing.Due) {
 					return

@@ -108,7 +108,8 @@ func board(p *page) error {
 		}
 	}
 	view.Activity = load(p, func(ctx context.Context) (*histogram, error) {
-		return p.histogram(ctx, api.Query{Until: p.until()}, func(pairs ...string) string { return p.Link("/events", pairs...) })
+		// It stops at now, or one event postdated by a century would squeeze all the others together.
+		return p.histogram(ctx, api.Query{Until: p.Now.Add(time.Nanosecond)}, func(pairs ...string) string { return p.Link("/events", pairs...) })
 	})
 	return p.render("board", view)
 }

@@ -24,7 +24,8 @@ func functions() template.FuncMap {
 		"text":      render.Escape,
 		"count":     humanize.Comma,
 		"plural":    render.Plural,
-		"roughly":   render.Roughly,
+		"roughly":   roughly,
+		"words":     func(name string) []string { return strings.SplitAfter(render.Escape(name), "_") },
 		"precisely": precisely,
 		"bytes":     func(n int64) string { return humanize.Bytes(uint64(n)) },
 		"number":    grouped[json.Number],
@@ -53,10 +54,21 @@ func (p *page) Ago(t time.Time) string {
 	case gap == 0:
 		return "just now"
 	case gap < 0:
-		return "in " + render.Roughly(gap)
+		return "in " + roughly(gap)
 	default:
-		return render.Roughly(gap) + " ago"
+		return roughly(gap) + " ago"
 	}
+}
+
+func roughly(d time.Duration) string {
+	const year = 8766 * time.Hour
+	if d.Abs() >= 2*year {
+		return fmt.Sprintf("%.1fy", float64(d.Abs())/float64(year))
+	}
+	if d.Abs() >= time.Second {
+		d = d.Truncate(100 * time.Millisecond)
+	}
+	return render.Roughly(d)
 }
 
 // grouped sets a decimal's thousands apart, and keeps every digit.

@@ -14,8 +14,10 @@ const (
 	cardWidth, cardHeight = 196, 126
 	// A name of more than nameLine characters takes a second line.
 	nameLine, nameHeight = 20, 18
-	gapX, gapY           = 44, 18
-	laneHeight           = 8
+	// The gap between columns grows with their number, since a narrow graph is for a narrow screen.
+	gapPerColumn, gapY = 13, 30
+	gutterMargin       = 18
+	laneHeight         = 8
 	// turnRoom is beside a graph that wraps, for the edges that go on to the next line.
 	turnRoom = 26
 	// Past maxTurns, the edges between two lines share their tracks.
@@ -31,6 +33,7 @@ type graph struct {
 	Edges                 []edge
 	// LooseY is where the stages with no edge begin, or 0 if they need no heading.
 	LooseY, Left int
+	gapX         int
 }
 
 // A node is a card or, without one, the lane by which a card's edges pass a rank.
@@ -51,7 +54,7 @@ type edge struct {
 }
 
 func layOut(cards []*card, columns int) *graph {
-	g := &graph{CardWidth: cardWidth, CardHeight: cardHeight, Left: 4}
+	g := &graph{CardWidth: cardWidth, CardHeight: cardHeight, Left: 4, gapX: gapPerColumn * columns}
 	if slices.ContainsFunc(cards, func(c *card) bool { return !c.Flag && utf8.RuneCountInString(c.Name) > nameLine }) {
 		g.CardHeight += nameHeight
 	}
@@ -63,26 +66,33 @@ func layOut(cards []*card, columns int) *graph {
 	for line := range slices.Chunk(ranks, columns) {
 		bottom = g.placeLine(line, bottom)
 	}
-	if len(ranks) > 0 && len(loose) > 0 {
-		g.LooseY = bottom + 2*gapY
-		bottom = g.LooseY + 8
-	}
-	for line := range slices.Chunk(loose, columns) {
-		for column, n := range line {
-			n.X, n.Y = g.columnX(column), bottom+4
-		}
-		g.Nodes = append(g.Nodes, line...)
-		bottom += g.CardHeight + gapY
-	}
-	if len(loose) > 0 {
-		bottom -= gapY - 4
-	}
-	g.Width = g.columnX(min(columns, max(len(ranks), len(loose), 1))) - gapX + g.Left
+	bottom = max(bottom, g.placeLoose(loose, ranks, columns))
+	g.Width = g.columnX(min(columns, max(len(ranks), len(loose), 1))) - g.gapX + g.Left
 	g.Height = bottom + 4
 	return g
 }
 
-func (g *graph) columnX(column int) int { return g.Left + column*(cardWidth+gapX) }
+// placeLoose puts the stages with no edge as high as their columns allow, and returns where they end.
+func (g *graph) placeLoose(loose []*node, ranks [][]*node, columns int) (bottom int) {
+	const headingGap = 8
+	top := 4
+	if len(ranks) > 0 && len(loose) > 0 {
+		for _, n := range slices.Concat(ranks...) {
+			if n.X < g.columnX(len(loose)) {
+				g.LooseY = max(g.LooseY, n.Y+n.height+gapY-headingGap)
+			}
+		}
+		top = g.LooseY + headingGap
+	}
+	for i, n := range loose {
+		n.X, n.Y = g.columnX(i%columns), top+i/columns*(g.CardHeight+gapY)
+		bottom = n.Y + n.height
+	}
+	g.Nodes = append(g.Nodes, loose...)
+	return bottom
+}
+
+func (g *graph) columnX(column int) int { return g.Left + column*(cardWidth+g.gapX) }
 
 // rank puts each stage one rank past its furthest predecessor, and sets aside those with no edge.
 // Flags are left out, but a chain still runs through them.
@@ -153,7 +163,7 @@ func addLanes(ranks [][]*node) {
 func (g *graph) placeLine(line [][]*node, above int) (bottom int) {
 	top := 4
 	if above > 0 {
-		top = above + 2*gapY + maxTurns*turnPitch/2
+		top = above + 2*gutterMargin + maxTurns*turnPitch/2
 	}
 	for column, nodes := range line {
 		slices.SortStableFunc(nodes, func(a, b *node) int { return cmp.Compare(a.pull(), b.pull()) })
@@ -198,7 +208,7 @@ func (g *graph) join(n *node, above int) {
 			continue
 		}
 		shift := from.turn * turnPitch
-		right, gutter, left := fromX+turnRoom-4-shift, above+gapY+shift, 2+shift
+		right, gutter, left := fromX+turnRoom-4-shift, above+gutterMargin+shift, 2+shift
 		fmt.Fprintf(&path, "M%d %dH%dq%[4]d 0 %[4]d %[4]d", fromX, fromY, right-radius, radius)
 		fmt.Fprintf(&path, "V%dq0 %[2]d -%[2]d %[2]d", gutter-radius, radius)
 		fmt.Fprintf(&path, "H%dq-%[2]d 0 -%[2]d %[2]d", left+radius, radius)

@@ -1,18 +1,16 @@
 package web
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"io"
-	"iter"
+	"log/slog"
 	"maps"
 	"math"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/daybook/daybook/api"
@@ -21,12 +19,9 @@ import (
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/server"
 	"github.com/daybook/daybook/internal/snapshot"
-	"github.com/daybook/daybook/internal/wire"
 )
 
 const (
-	// budget is how long a page waits for its parts. The script fetches the rest.
-	budget = 50 * time.Millisecond
 	// staleness is how long a live page lasts with no new event, since time alone changes stages.
 	staleness = 5 * time.Second
 	pageRows  = 50
@@ -58,10 +53,14 @@ type page struct {
 	started time.Time
 	book    *local.Book
 	process api.ProcessVersion
+	log     *slog.Logger
+	// parts counts those that are being computed.
+	parts sync.WaitGroup
 }
 
 func (w *site) newPage(c *server.Call) *page {
 	p := &page{call: c, path: c.Request.URL.EscapedPath(), params: c.Request.URL.Query(), status: http.StatusOK, started: time.Now(), Zone: time.UTC}
+	p.log = w.server.Log
 	p.Wall = w.server.Store.Engine.Now()
 	p.Now = p.Wall
 	if w.server.Guarded() && c.Grant.Right != "" {
@@ -206,11 +205,11 @@ func withParams(path string, params url.Values, pairs []string) string {
 	return path + "?" + params.Encode()
 }
 
-// Kept returns the parameters that a form must carry along, given those that it sets itself.
-func (p *page) Kept(own ...string) map[string]string {
+// Kept returns the parameters that a form must carry along, given the one that it sets itself.
+func (p *page) Kept(own string) map[string]string {
 	kept := map[string]string{}
-	for name := range p.params {
-		if p.Param(name) != "" && !slices.Contains(own, name) && name != "skip" && name != "before" {
+	for _, name := range []string{"as_of", "name", "prefix", "stage", "where"} {
+		if p.Param(name) != "" && name != own {
 			kept[name] = p.Param(name)
 		}
 	}
@@ -240,45 +239,4 @@ func (p *page) pager(rows int, more bool) (links pager) {
 func pageOf[T any](p *page, all []T, rows int) ([]T, pager) {
 	rest := all[min(p.skip(), len(all)):]
 	return rest[:min(rows, len(rest))], p.pager(rows, len(rest) > rows)
-}
-
-// A part is a piece of a page that may fail, or arrive later, by itself.
-type part[T any] struct {
-	Value          T
-	Ready, Pending bool
-	Problem        *wire.Problem
-}
-
-// load computes a part within what is left of the page's budget, unless the request says to wait.
-func load[T any](p *page, compute func(context.Context) (T, error)) part[T] {
-	ctx := p.call.Context()
-	if cmp.Or(p.call.Request.Header.Get("Daybook-Wait"), p.Param("wait")) == "" {
-		var stop context.CancelFunc
-		ctx, stop = context.WithDeadline(ctx, p.started.Add(budget))
-		defer stop()
-	}
-	err := ctx.Err()
-	if err == nil {
-		var value T
-		if value, err = compute(ctx); err == nil {
-			return part[T]{Value: value, Ready: true}
-		}
-	}
-	if cause := context.Cause(p.call.Context()); cause != nil {
-		err = cause
-	} else if ctx.Err() != nil {
-		p.Pending = true
-		return part[T]{Pending: true}
-	}
-	return part[T]{Problem: wire.ProblemOf(err)}
-}
-
-func collect[T any](list iter.Seq2[T, error]) (all []T, err error) {
-	for item, err := range list {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, nil
 }

@@ -38,7 +38,7 @@ func (p *page) newEditor() *editor {
 	p.Title, p.Tab, p.path = "Process", "process", "/books/"+p.Book+"/process"
 	e := &editor{page: p, Draft: p.process.Definition, Saved: p.process, Base: p.process.ID.String()}
 	if p.params.Has("draft") {
-		e.Draft = strings.ReplaceAll(p.Param("draft"), "\r\n", "\n") // as forms send line breaks
+		e.Draft = unixLines(p.Param("draft"))
 	}
 	if p.params.Has("base") {
 		e.Base = p.Param("base")
@@ -46,6 +46,9 @@ func (p *page) newEditor() *editor {
 	e.MaySave = p.call.Allow(api.Admin, p.Book) == nil
 	return e
 }
+
+// unixLines undoes what forms do to line breaks.
+func unixLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
 func editProcess(p *page) (err error) {
 	e := p.newEditor()
@@ -62,7 +65,7 @@ func (e *editor) show() error {
 	if err != nil {
 		return err
 	}
-	e.Changed = strings.ReplaceAll(e.Draft, "\r\n", "\n") != strings.ReplaceAll(e.Saved.Definition, "\r\n", "\n")
+	e.Changed = unixLines(e.Draft) != unixLines(e.Saved.Definition)
 	if e.Draft != "" {
 		e.Problems = process.Lint([]byte(e.Draft))
 	}
@@ -117,6 +120,9 @@ func (w *site) save(e *editor) error {
 	defer w.saving.Unlock()
 	if err := e.openBook(e.Book); err != nil {
 		return err
+	}
+	if e.HasProcess() && e.process.Definition == e.Draft { // as after a double click
+		return nil
 	}
 	if latest := e.process.ID.String(); e.Base != latest {
 		e.Saved, e.Base = e.process, latest

@@ -21,9 +21,10 @@ type storyView struct {
 	Waterfall *waterfall
 	Steps     []stepRow
 	Pager     pager
-	Awaited   []awaited
-	Pairs     []pair
-	MorePairs int64
+	// Awaited holds the next stages, and the flags that waiting alone may raise. Dormant holds the other flags.
+	Awaited, Dormant []awaited
+	Pairs            []pair
+	MorePairs        int64
 }
 
 // A mark is a flag that the subject has, and why.
@@ -50,6 +51,11 @@ type awaited struct {
 	Chip  chip
 }
 
+// isDormant reports whether a flag needs more than time to be raised.
+func isDormant(next api.Next) bool {
+	return next.Flag && slices.ContainsFunc(next.Missing, func(m api.Missing) bool { return m.Due.IsZero() })
+}
+
 func subject(p *page) error {
 	name := cmp.Or(p.call.Request.PathValue("subject"), p.Param("name"))
 	if name == "" {
@@ -71,6 +77,9 @@ func subject(p *page) error {
 	})
 	if story.Problem != nil && p.AsOf.IsZero() { // with a clock, the page stays so that it can be moved on
 		return story.Problem
+	}
+	if story.Ready {
+		p.First = story.Value.Timeline[0].At // the time control need go no further back
 	}
 	return p.render("subject", struct {
 		*page
@@ -99,7 +108,11 @@ func (p *page) tell(story *api.Story, definition *fold.Definition) (view *storyV
 			for _, before := range stage.After {
 				next.After = append(next.After, definition.Stages[before].Name)
 			}
-			view.Awaited = append(view.Awaited, next)
+			if isDormant(next.Next) {
+				view.Dormant = append(view.Dormant, next)
+			} else {
+				view.Awaited = append(view.Awaited, next)
+			}
 		}
 	}
 	var steps []api.Step

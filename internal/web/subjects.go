@@ -59,9 +59,10 @@ type subjectRow struct {
 	// Since is when it entered the list's stage or, in a list of all stages, its first event.
 	Since  time.Time
 	Wait   time.Duration
-	Width  length
 	Latest api.Step
 	Events int64
+	// Facts are the first few.
+	Facts []pair
 }
 
 type subjectList struct {
@@ -119,7 +120,6 @@ func (p *page) listSubjects(ctx context.Context, q api.SubjectQuery, definition 
 			return list, err
 		}
 		list.Pager = p.pager(pageRows, len(names) > pageRows)
-		var longest time.Duration
 		for _, name := range names[:min(len(names), pageRows)] {
 			story, err := stages.Show(ctx, s, name, q.Clocks, now)
 			if err != nil {
@@ -135,11 +135,9 @@ func (p *page) listSubjects(ctx context.Context, q api.SubjectQuery, definition 
 					row.Events++
 				}
 			}
+			row.Facts, _ = pairsOf(story.Facts, 3, 24)
 			row.Wait = max(story.Now.Sub(row.Since), 0).Truncate(time.Second)
-			list.Rows, longest = append(list.Rows, row), max(longest, row.Wait)
-		}
-		for i := range list.Rows {
-			list.Rows[i].Width = share(int64(list.Rows[i].Wait), int64(longest))
+			list.Rows = append(list.Rows, row)
 		}
 		return list, nil
 	})

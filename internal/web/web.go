@@ -63,6 +63,7 @@ func (w *site) page(method, pattern string, right api.Right, handler func(*page)
 	}
 	w.server.Handle(route, func(c *server.Call) error {
 		p := w.newPage(c)
+		defer p.parts.Wait() // so that abandoned parts still count against the server's limits
 		if err := p.open(); err != nil {
 			return err
 		}
@@ -108,7 +109,11 @@ func (p *page) render(name string, data any) error {
 	header := p.call.Header()
 	header.Set("Content-Security-Policy", policy)
 	header.Set("Referrer-Policy", "same-origin")
-	return p.call.Send(p.status, "text/html; charset=utf-8", html.Bytes())
+	const mediaType = "text/html; charset=utf-8"
+	if err := p.call.Send(p.status, mediaType, html.Bytes()); err != nil || !p.Pending {
+		return err
+	}
+	return p.call.Stream(mediaType).Flush() // before waiting for the parts that were abandoned
 }
 
 func (p *page) redirect(to string) error {

@@ -42,23 +42,24 @@ export async function show(url, options = {}) {
 function showState() {
   const button = document.getElementById("live");
   if (!button) return;
-  button.textContent = paused ? "Paused" : lost ? "Offline" : "Live";
-  button.setAttribute("aria-pressed", paused);
+  button.textContent = paused ? "Paused" : isHeld() ? "Held" : lost ? "Offline" : "Live";
+  button.setAttribute("aria-pressed", paused || isHeld());
   button.classList.toggle("lost", lost && !paused);
 }
 
 // Rows must not move while someone reads, selects or drags over them.
-function isBusy() {
-  return inFlight || !getSelection().isCollapsed || document.querySelector(".tail details[open], .chosen, a:active, #scrub:active");
+function isHeld() {
+  return !getSelection().isCollapsed || document.querySelector(".tail details[open], .chosen, main a:active, #scrub:active") !== null;
 }
 
 // Polling holds no connection open, so any number of tabs work. An unchanged page costs one empty answer,
 // and a page that is slow to compute is asked for less often.
 async function follow() {
   const started = performance.now();
-  if ("live" in body.dataset && !paused && !document.hidden && !isBusy()) {
+  if ("live" in body.dataset && !paused && !document.hidden && !inFlight && !isHeld()) {
     await show(location.href, { headers: { "Daybook-Wait": "1", "Daybook-Version": body.dataset.version } });
   }
+  showState();
   setTimeout(follow, Math.min(1000 + 4 * (performance.now() - started), 30000));
 }
 
