@@ -31,8 +31,27 @@ func Replace(fsys FS, name string, parts ...[]byte) error {
 // ReplaceDerived sets a file's content with no sync, so a power cut may leave
 // it damaged. Several processes may replace and read the file at once.
 func ReplaceDerived(fsys FS, name string, parts ...[]byte) error {
-	temp := fmt.Sprintf("%s.%016x%s", name, rand.Uint64(), TempSuffix)
-	return writeAndRename(fsys, temp, name, false, parts)
+	return writeAndRename(fsys, uniqueTemp(name), name, false, parts)
+}
+
+// Publish is Replace for a name that may have several writers, in a directory
+// that may be missing. Names already in that directory become durable first.
+func Publish(fsys FS, name string, data []byte) error {
+	dir := filepath.Dir(name)
+	if err := MkdirSynced(fsys, dir); err != nil {
+		return err
+	}
+	if err := fsys.SyncDir(dir); err != nil {
+		return err
+	}
+	if err := writeAndRename(fsys, uniqueTemp(name), name, true, [][]byte{data}); err != nil {
+		return err
+	}
+	return fsys.SyncDir(dir)
+}
+
+func uniqueTemp(name string) string {
+	return fmt.Sprintf("%s.%016x%s", name, rand.Uint64(), TempSuffix)
 }
 
 func writeAndRename(fsys FS, temp, name string, sync bool, parts [][]byte) error {
