@@ -43,7 +43,7 @@ Parquet columns are typed, and decimals stay exact.` + timesHelp,
 						return times.err
 					}
 					a.warnAbout(ctx, book, "", filter.where)
-					events, err = exporter.Export(ctx, to, book, format, query)
+					events, err = exporter.Export(ctx, to, book.Book, format, query)
 					return err
 				})
 				return events, err

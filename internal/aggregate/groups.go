@@ -38,7 +38,7 @@ func (p *Plan) NewGroups(ctx context.Context) *Groups {
 	for i, input := range p.Inputs {
 		g.buckets = append(g.buckets, Buckets{Unit: input.Unit, Zone: p.zone})
 		if i >= p.Keys {
-			g.measures = append(g.measures, Measure{needs: input.Needs, meter: &g.meter, seen: table{width: 1, meter: &g.meter}})
+			g.measures = append(g.measures, Measure{needs: input.Needs, isText: input.isText, meter: &g.meter, seen: table{width: 1, meter: &g.meter}})
 		}
 	}
 	if p.Keys == 0 {
@@ -79,7 +79,7 @@ func (g *Groups) clean(i int, values []value.Value) []value.Value {
 		if bucketed {
 			v = g.buckets[i].Of(v)
 		}
-		if v = canonical(v); v.Kind() != value.None {
+		if v = g.plan.Inputs[i].keep(v); v.Kind() != value.None {
 			kept = append(kept, v)
 		}
 	}
@@ -123,11 +123,19 @@ func canonical(v value.Value) value.Value {
 	return v
 }
 
+// keep is canonical, but leaves alone a field that is always text.
+func (in *Input) keep(v value.Value) value.Value {
+	if in.isText {
+		return v
+	}
+	return canonical(v)
+}
+
 // Group returns the number of the group with a value for each key, buckets
 // already taken. With AddRows and Measure, it lets a caller add whole columns.
 func (g *Groups) Group(key []value.Value) int {
 	for i, v := range key {
-		g.key[i] = canonical(v)
+		g.key[i] = g.plan.Inputs[i].keep(v)
 	}
 	return g.find(g.key)
 }
@@ -173,34 +181,31 @@ func (g *Groups) Table() (api.Table, error) {
 	if g.meter.err != nil {
 		return api.Table{}, g.meter.err
 	}
-	p := g.plan
-	top := &Top[int]{order: p.order, limit: p.limit, meter: meter{budget: g.meter.budget}}
-	keys := make([]value.Value, len(p.sort))
-	for index := range g.rows {
-		for i, key := range p.sort {
-			keys[i] = key.value(group{g, index})
-		}
-		if err := top.Add(keys, 0, index); err != nil {
-			return api.Table{}, err
-		}
+	chosen, err := g.chosen()
+	if err != nil {
+		return api.Table{}, err
 	}
-	chosen, width := top.Items(), len(p.columns)
+	p, width := g.plan, len(g.plan.columns)
 	result := api.Table{Rows: make([][]json.RawMessage, len(chosen))}
 	for _, column := range p.columns {
 		result.Columns = append(result.Columns, column.node.Text())
 	}
 	cells := make([]json.RawMessage, len(chosen)*width)
 	var room []byte
+	above := make([]value.Value, width)
 	for i, index := range chosen {
 		result.Rows[i], cells = cells[:width:width], cells[width:]
 		for c, column := range p.columns {
 			if cap(room) < 64 {
-				room = make([]byte, 0, 4096)
+				room = make([]byte, 0, min(64+32*width*(len(chosen)-i), 4096))
 			}
-			if v := column.value(group{g, index}); column.local {
-				room = AppendBucket(room, v, p.zone)
-			} else {
+			switch v := column.value(group{g, index}); {
+			case !column.local:
 				room = v.AppendJSON(room)
+			case i > 0 && v == above[c]:
+				room = append(room, result.Rows[i-1][c]...)
+			default:
+				room, above[c] = AppendBucket(room, v, p.zone), v
 			}
 			result.Rows[i][c], room = slices.Clip(room), room[len(room):]
 		}
@@ -212,7 +217,7 @@ func (g *Groups) Table() (api.Table, error) {
 func AppendBucket(dst []byte, v value.Value, zone *time.Location) []byte {
 	local := time.Unix(0, v.Nanos()).In(zone)
 	// RFC 3339 cannot spell the offsets with seconds that cities once had.
-	if _, offset := local.Zone(); v.Kind() != value.Time || offset%60 != 0 {
+	if _, offset := local.Zone(); v.Kind() != value.Time || offset%60 != 0 || offset == 0 {
 		return v.AppendJSON(dst)
 	}
 	return append(local.AppendFormat(append(dst, '"'), time.RFC3339), '"')

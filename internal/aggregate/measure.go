@@ -37,8 +37,9 @@ func function(name string) (Needs, func(m *Measure, group int) value.Value) {
 
 // A Measure summarises one expression's values, for each group.
 type Measure struct {
-	needs Needs
-	meter *meter
+	needs  Needs
+	isText bool
+	meter  *meter
 
 	counts   []int64
 	totals   []total
@@ -87,14 +88,19 @@ func (m *Measure) Add(group int, v value.Value, times int64) {
 	if m.needs&Count != 0 {
 		m.counts[group] += times
 	}
-	if v = canonical(v); v.Kind() == value.None {
-		return
+	if !m.isText {
+		if v = canonical(v); v.Kind() == value.None {
+			return
+		}
 	}
 	if m.needs&Extremes != 0 {
-		m.meter.charge(m.ranges[group].Add(v))
+		m.meter.charge(m.widen(group, v))
 	}
 	if m.needs&Distinct != 0 {
 		m.addDistinct(group, v)
+	}
+	if m.isText {
+		v = canonical(v)
 	}
 	if v.Kind() != value.Number {
 		return
@@ -109,6 +115,14 @@ func (m *Measure) Add(group int, v value.Value, times int64) {
 		m.totals[group].sum.Add(v)
 		m.totals[group].numbers += times
 	}
+}
+
+// widen is Range.Add, under which a field keeps its spelling.
+func (m *Measure) widen(group int, v value.Value) (grown int) {
+	if m.isText {
+		return m.ranges[group].add(v)
+	}
+	return m.ranges[group].Add(v)
 }
 
 func (m *Measure) addDistinct(group int, v value.Value) {
@@ -228,8 +242,8 @@ func (m *Measure) merge(other *Measure, into []int) {
 		m.totals[into[i]].numbers += other.totals[i].numbers
 	}
 	for i, r := range other.ranges {
-		m.ranges[into[i]].Add(r.Min)
-		m.ranges[into[i]].Add(r.Max)
+		m.widen(into[i], r.Min)
+		m.widen(into[i], r.Max)
 	}
 	for i, g := range other.seen.tags {
 		m.addDistinct(into[g], other.seen.values[i])
@@ -258,9 +272,10 @@ func (t *total) mean() value.Value {
 type Range struct{ Min, Max value.Value }
 
 // Add widens the range, and returns by how many bytes its text grew.
-func (r *Range) Add(v value.Value) (grown int) {
+func (r *Range) Add(v value.Value) (grown int) { return r.add(canonical(v)) }
+
+func (r *Range) add(v value.Value) (grown int) {
 	preference := [...]int{value.Bool: 1, value.Text: 2, value.Time: 3, value.Number: 4}
-	v = canonical(v)
 	before := textSize(r.Min) + textSize(r.Max)
 	switch has, gets := preference[r.Min.Kind()], preference[v.Kind()]; {
 	case gets < has || gets == 0:

@@ -23,6 +23,8 @@ type Input struct {
 	Unit     calendar.Unit
 	// Needs is what is computed from the values. It is zero for a key.
 	Needs Needs
+	// isText marks a field such as subject, in which "7" is a name and not a number.
+	isText bool
 }
 
 // Needs is a set of the summaries that aggregates are made from.
@@ -117,11 +119,13 @@ func (p *planner) groupBy(source string) error {
 	return nil
 }
 
+var textFields = []string{"subject", "type", "actor", "key", "moves.from", "moves.to", "moves.asset"}
+
 // InputOf takes off the day() or its like that may be around an expression.
 func InputOf(n *expr.Node) (Input, error) {
 	unit, ok := calendar.ParseUnit(n.Name)
 	if n.Kind != expr.Call || !ok {
-		return Input{Node: n}, nil
+		return Input{Node: n, isText: n.Kind == expr.Field && slices.Contains(textFields, n.Name)}, nil
 	}
 	if len(n.Args) != 1 {
 		return Input{}, n.Errorf("%[1]s takes one time: %[1]s(at)", n.Name)

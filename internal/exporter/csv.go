@@ -1,76 +1,121 @@
 package exporter
 
 import (
-	"encoding/csv"
+	"bytes"
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/flat"
+	"github.com/daybook/daybook/internal/snapshot"
+	"github.com/daybook/daybook/internal/value"
 )
 
-type csvFile struct {
-	out     *csv.Writer
-	columns *layout
-	record  []string
-}
-
-func newCSV(out io.Writer, columns *layout) *csvFile {
-	header := append([]string(nil), fieldNames...)
+func (j job) writeCSV(w io.Writer, columns *layout) (int64, error) {
+	names := slices.Clone(fieldNames)
 	if columns.moves {
-		header = append(header, movesName)
+		names = append(names, movesName)
 	}
 	for _, c := range columns.paths {
-		header = append(header, defuse(c.name))
+		names = append(names, c.name)
 	}
 	if columns.wholeData {
-		header = append(header, wholeDataName)
+		names = append(names, wholeDataName)
 	}
-	file := &csvFile{out: csv.NewWriter(out), columns: columns}
-	_ = file.out.Write(header) // the writer keeps its first error for finish
-	return file
+	var header []byte
+	for _, name := range names {
+		header = append(appendText(header, []byte(name)), ',')
+	}
+	if _, err := w.Write(endLine(header)); err != nil {
+		return 0, err
+	}
+	return j.run(textTask, len(names), func() worker {
+		return &csvWorker{textWorker: textWorker{out: w}, sheet: sheet{layout: columns, brand: j.Brand}}
+	})
 }
 
-func (f *csvFile) encode(event *api.Event) error {
-	cells, wholeData, err := f.columns.split(event)
-	if err != nil {
+type csvWorker struct {
+	textWorker
+	sheet
+}
+
+func (w *csvWorker) add(s *stretch) error {
+	if err := w.fill(s); err != nil {
 		return err
 	}
-	record := append(f.record[:0], event.ID.String(), defuse(event.Subject), defuse(event.Type),
-		event.At.UTC().Format(time.RFC3339Nano), defuse(event.Actor), defuse(event.Key))
-	if f.columns.moves {
-		var moves []byte
-		if len(event.Moves) > 0 {
-			if moves, err = json.Marshal(event.Moves); err != nil {
-				return err
+	line := w.buffer
+	for slot := range s.rows {
+		for c := range firstPath {
+			if cell := w.cell(c, slot); c == atColumn {
+				line = calendar.AppendRFC3339(line, cell.number)
+			} else {
+				line = appendText(line, w.text(cell))
 			}
+			line = append(line, ',')
 		}
-		record = append(record, string(moves))
-	}
-	for _, c := range cells {
-		switch c.kind {
-		case flat.Null:
-			record = append(record, "")
-		case flat.Text:
-			record = append(record, defuse(string(c.text)))
-		default:
-			record = append(record, string(c.text))
+		if w.moves {
+			if moves := snapshot.Moves(w.rows.Moves(s.block, s.row(slot))); len(moves) > 0 {
+				text, _ := json.Marshal(moves) // nothing in a move can fail
+				line = appendField(line, text)
+			}
+			line = append(line, ',')
 		}
+		for c := firstPath; c < w.width(); c++ {
+			switch cell := w.cell(c, slot); {
+			case cell.kind == flat.Null:
+			case cell.isDecimal:
+				line = value.AppendDecimal(line, cell.number, int(cell.size))
+			case cell.kind == flat.Text:
+				line = appendText(line, w.text(cell))
+			default:
+				line = appendField(line, w.text(cell))
+			}
+			line = append(line, ',')
+		}
+		line = endLine(line)
 	}
-	if f.columns.wholeData {
-		record = append(record, string(wholeData))
-	}
-	f.record = record
-	return f.out.Write(record)
+	w.buffer = line
+	return nil
 }
 
-func (f *csvFile) finish() error {
-	f.out.Flush()
-	return f.out.Error()
+func endLine(line []byte) []byte { return append(line[:len(line)-1], '\n') }
+
+// appendText appends a user's text as a field that is no formula.
+func appendText(dst, text []byte) []byte {
+	// Only what starts otherwise can hide a formula.
+	if len(text) > 0 && (text[0]|0x20)-'a' >= 26 && text[0]-'0' >= 10 {
+		text = []byte(defuse(string(text)))
+	}
+	return appendField(dst, text)
+}
+
+// appendField quotes as encoding/csv does, which takes several times as long over strings.
+func appendField(dst, text []byte) []byte {
+	if !needsQuotes(text) {
+		return append(dst, text...)
+	}
+	dst = append(dst, '"')
+	for piece := range bytes.SplitAfterSeq(text, []byte(`"`)) {
+		if dst = append(dst, piece...); bytes.HasSuffix(piece, []byte(`"`)) {
+			dst = append(dst, '"')
+		}
+	}
+	return append(dst, '"')
+}
+
+var special = [256]byte{',': 1, '"': 1, '\r': 1, '\n': 1}
+
+func needsQuotes(text []byte) bool {
+	var found byte
+	for _, c := range text {
+		found |= special[c]
+	}
+	first, _ := utf8.DecodeRune(text)
+	return found != 0 || unicode.IsSpace(first) || string(text) == `\.`
 }
 
 // defuse puts an apostrophe before text that a spreadsheet could take for a

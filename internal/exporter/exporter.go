@@ -1,13 +1,13 @@
 // Package exporter writes a book's events as JSON Lines, CSV or Parquet. It
-// streams: memory grows with the number of paths, never with that of events.
+// works on all cores, and streams: memory grows with the number of paths, never with that of events.
 package exporter
 
 import (
-	"bufio"
 	"context"
 	"io"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/snapshot"
 )
 
 // A Format is a kind of file.
@@ -29,62 +29,54 @@ func ParseFormat(name string) (Format, error) {
 	return "", api.Errorf(api.ErrInvalid, "%q is not a format: use jsonl, csv or parquet", name)
 }
 
-// An encoder writes events in one format.
-type encoder interface {
-	encode(event *api.Event) error
-	// finish writes whatever follows the last event.
-	finish() error
+// An Announcer is a writer that wants to know how many rows a table will have, before its first byte.
+type Announcer interface{ Announce(events int64) }
+
+type localBook interface {
+	View(read func(s *snapshot.Snapshot, now int64) error) error
+}
+
+type remoteBook interface {
+	ExportTable(ctx context.Context, w io.Writer, format string, query api.Query) (int64, error)
 }
 
 // Export writes the events that match a query, and returns how many there were.
 // Events appended meanwhile are left out. After an error, what was written is incomplete.
-func Export(ctx context.Context, w io.Writer, book api.Book, format Format, query api.Query) (int64, error) {
+// It calls w from several goroutines, one at a time.
+func Export(ctx context.Context, w io.Writer, book api.Book, format Format, query api.Query) (events int64, err error) {
 	if _, err := ParseFormat(string(format)); err != nil {
 		return 0, err
 	}
-	out := bufio.NewWriterSize(w, 256<<10)
-	var file encoder = &jsonLines{out: out}
-	if format != JSONLines {
-		// A table's columns come before its rows, so it takes two passes over the same events.
-		if err := stopAtNewest(ctx, book, &query); err != nil {
-			return 0, err
-		}
-		columns, err := survey(book.Events(ctx, query))
-		if err != nil {
-			return 0, err
-		}
-		if format == CSV {
-			file = newCSV(out, columns)
-		} else {
-			file = newParquet(out, columns)
-		}
+	if local, ok := book.(localBook); ok {
+		err = local.View(func(s *snapshot.Snapshot, now int64) error {
+			events, err = job{ctx, s, query, now}.write(w, format)
+			return err
+		})
+		return events, err
 	}
-
-	var written int64
-	var event api.Event
-	var err error
-	for event, err = range book.Events(ctx, query) {
-		if err == nil {
-			err = file.encode(&event)
-		}
-		if err != nil {
-			return written, err
-		}
-		written++
+	if format == JSONLines {
+		return copyLines(w, book.Events(ctx, query))
 	}
-	if err := file.finish(); err != nil {
-		return written, err
+	if remote, ok := book.(remoteBook); ok {
+		return remote.ExportTable(ctx, w, string(format), query)
 	}
-	return written, out.Flush()
+	return 0, api.Errorf(api.ErrInvalid, "this kind of book can be exported only as jsonl")
 }
 
-// stopAtNewest bounds a query so that it matches no event appended from now on.
-func stopAtNewest(ctx context.Context, book api.Book, query *api.Query) error {
-	info, err := book.Info(ctx)
-	if err != nil || info.LastID.IsZero() || !query.ToID.IsZero() {
-		return err
+func (j job) write(w io.Writer, format Format) (int64, error) {
+	if format == JSONLines {
+		return j.writeLines(w)
 	}
-	query.ToID.ID = info.LastID
-	query.ToID.ID.N++
-	return nil
+	// A table's columns come before its rows, so it takes two passes over the same events.
+	columns, err := j.survey(format == Parquet)
+	if err != nil {
+		return 0, err
+	}
+	if a, ok := w.(Announcer); ok {
+		a.Announce(columns.events)
+	}
+	if format == CSV {
+		return j.writeCSV(w, columns)
+	}
+	return j.writeParquet(w, columns)
 }

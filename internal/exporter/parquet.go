@@ -5,39 +5,33 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/zstd"
 
-	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/flat"
+	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/value"
 )
 
-const (
-	batchRows  = 128
-	batchBytes = 1 << 20
-	// A row group stays in memory until it is whole.
-	groupRows  = 128 << 10
-	groupBytes = 64 << 20
-)
+// groupTask is a row group, which stays in memory until it is whole.
+var groupTask = taskSize{rows: 128 << 10, bytes: 64 << 20}
 
-type parquetFile struct {
-	out     *parquet.GenericWriter[any] // takes rows of values, having no Go type
-	columns *layout
-	types   []columnType
-
-	// The batch that waits to be written. Its values borrow from arena.
-	rows  []parquet.Row
-	arena []byte
-	// The row being built, and its next column.
-	row  parquet.Row
-	next int
-
-	bytesInGroup int
+func (j job) writeParquet(w io.Writer, columns *layout) (int64, error) {
+	// The writer takes columns of values, having no Go type.
+	file := parquet.NewGenericWriter[any](w, schemaOf(columns), parquet.Compression(&zstd.Codec{Level: zstd.SpeedFastest}),
+		parquet.PageBufferSize(64<<10), parquet.WriteBufferSize(256<<10))
+	events, err := j.run(groupTask, firstPath+len(columns.paths), func() worker {
+		return &parquetWorker{sheet: sheet{layout: columns, brand: j.Brand}, group: file.BeginRowGroup()}
+	})
+	if err != nil {
+		return events, err
+	}
+	return events, file.Close()
 }
 
-func newParquet(out io.Writer, columns *layout) *parquetFile {
-	f := &parquetFile{columns: columns, rows: make([]parquet.Row, 0, batchRows)}
+func schemaOf(columns *layout) *parquet.Schema {
 	repeating := parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
 	var schema orderedGroup
-	schema.add("id", parquet.String())
+	schema.add("id", parquet.Encoded(parquet.String(), &parquet.DeltaByteArray))
 	schema.add("subject", parquet.String())
 	schema.add("type", repeating)
 	schema.add("at", parquet.Timestamp(parquet.Nanosecond))
@@ -52,18 +46,15 @@ func newParquet(out io.Writer, columns *layout) *parquetFile {
 		schema.add(movesName, parquet.List(move))
 	}
 	for _, c := range columns.paths {
-		f.types = append(f.types, c.columnType())
 		schema.add(c.name, parquet.Optional(parquetNode(c)))
 	}
 	if columns.wholeData {
 		schema.add(wholeDataName, parquet.Optional(parquet.JSON()))
 	}
-	f.out = parquet.NewGenericWriter[any](out, parquet.NewSchema("event", schema),
-		parquet.Compression(&parquet.Zstd), parquet.MaxRowsPerRowGroup(groupRows), parquet.PageBufferSize(64<<10))
-	return f
+	return parquet.NewSchema("event", schema)
 }
 
-func parquetNode(c *column) parquet.Node {
+func parquetNode(c *pathColumn) parquet.Node {
 	switch c.columnType() {
 	case booleanColumn:
 		return parquet.Leaf(parquet.BooleanType)
@@ -80,120 +71,93 @@ func parquetNode(c *column) parquet.Node {
 	}
 }
 
-func (f *parquetFile) encode(event *api.Event) error {
-	cells, wholeData, err := f.columns.split(event)
-	if err != nil {
-		return err
-	}
-	f.rows = f.rows[:len(f.rows)+1]
-	f.row, f.next = f.rows[len(f.rows)-1][:0], 0
+type parquetWorker struct {
+	sheet
+	group *parquet.ConcurrentRowGroupWriter
+	// The values of one column, which borrow from the sheet and from spelled.
+	values  []parquet.Value
+	spelled []byte
+}
 
-	f.required(keep(f, event.ID.String()))
-	f.required(keep(f, event.Subject))
-	f.required(keep(f, event.Type))
-	f.required(parquet.Int64Value(event.At.UnixNano()))
-	f.optional(keep(f, event.Actor), event.Actor != "")
-	f.optional(keep(f, event.Key), event.Key != "")
-	if f.columns.moves {
-		f.moves(event.Moves)
+func (w *parquetWorker) add(s *stretch) error {
+	err, writers := w.fill(s), w.group.ColumnWriters()
+	write := func() {
+		if err == nil {
+			_, err = writers[0].WriteRowValues(w.values)
+		}
+		writers, w.values, w.spelled = writers[1:], w.values[:0], w.spelled[:0]
 	}
-	for i, c := range cells {
-		if c.kind == flat.Null {
-			f.optional(parquet.NullValue(), false)
+	for c := 0; c < w.width() && err == nil; c++ {
+		w.convert(c)
+		write()
+		for field := 0; field < 4 && c == keyColumn && w.moves; field++ {
+			w.convertMoves(s, field)
+			write()
+		}
+	}
+	return err
+}
+
+func (w *parquetWorker) finish() error { return w.group.Flush() }
+
+func (w *parquetWorker) deliver() error {
+	_, err := w.group.Commit()
+	return err
+}
+
+// convert lists the cells of a column as values of its type.
+func (w *parquetWorker) convert(c int) {
+	kind, scale, level := textColumn, 0, 0
+	if c >= actorColumn {
+		level = 1 // of an optional value
+	}
+	if c >= firstPath && c-firstPath < len(w.paths) {
+		kind, scale = w.paths[c-firstPath].columnType(), w.paths[c-firstPath].scale
+	}
+	w.values = slices.Grow(w.values, w.height)[:w.height]
+	clear(w.values)
+	for slot := range w.values {
+		var v parquet.Value
+		switch cell, start := w.cell(c, slot), len(w.spelled); {
+		case cell.kind == flat.Null:
 			continue
+		case c == atColumn:
+			v = parquet.Int64Value(cell.number)
+		case kind == booleanColumn:
+			v = parquet.BooleanValue(string(w.text(cell)) == "true")
+		case kind == integerColumn || kind == narrowDecimalColumn:
+			v = parquet.Int64Value(narrowUnits(w.number(cell), scale))
+		case kind == wideDecimalColumn:
+			w.spelled = appendWideUnits(w.spelled, w.number(cell), scale)
+			v = parquet.FixedLenByteArrayValue(w.spelled[start:])
+		case cell.isDecimal:
+			w.spelled = value.AppendDecimal(w.spelled, cell.number, int(cell.size))
+			v = parquet.ByteArrayValue(w.spelled[start:])
+		default:
+			v = parquet.ByteArrayValue(w.text(cell))
 		}
-		converted, ok := f.convert(c, i)
-		if !ok {
-			return errChanged
-		}
-		f.optional(converted, true)
-	}
-	if f.columns.wholeData {
-		f.optional(keep(f, wholeData), wholeData != nil)
-	}
-
-	f.rows[len(f.rows)-1] = f.row
-	if len(f.rows) == batchRows || len(f.arena) > batchBytes {
-		return f.writeBatch()
-	}
-	return nil
-}
-
-// convert returns a cell in the type of the i-th path's column.
-func (f *parquetFile) convert(c cell, i int) (parquet.Value, bool) {
-	switch f.types[i] {
-	case booleanColumn:
-		return parquet.BooleanValue(string(c.text) == "true"), c.kind == flat.Bool
-	case integerColumn, narrowDecimalColumn:
-		units, ok := narrowUnits(c.text, f.columns.paths[i].scale)
-		return parquet.Int64Value(units), ok
-	case wideDecimalColumn:
-		units, ok := wideUnits(c.text, f.columns.paths[i].scale)
-		return parquet.FixedLenByteArrayValue(units[:]), ok
-	case jsonColumn:
-		return keep(f, c.text), c.kind == flat.Nested
-	default:
-		return keep(f, c.text), true
+		w.values[slot] = v.Level(0, level, 0)
 	}
 }
 
-// keep returns a copy of text that lasts until the batch is written.
-func keep[T string | []byte](f *parquetFile, text T) parquet.Value {
-	start := len(f.arena)
-	f.arena = append(f.arena, text...)
-	return parquet.ByteArrayValue(f.arena[start:])
-}
-
-func (f *parquetFile) required(v parquet.Value) {
-	f.row = append(f.row, v.Level(0, 0, f.next))
-	f.next++
-}
-
-func (f *parquetFile) optional(v parquet.Value, present bool) {
-	if present {
-		f.row = append(f.row, v.Level(0, 1, f.next))
-	} else {
-		f.row = append(f.row, parquet.NullValue().Level(0, 0, f.next))
-	}
-	f.next++
-}
-
-// moves fills the four columns of the list, one after another.
-func (f *parquetFile) moves(moves []api.Move) {
-	for field := range 4 {
+// convertMoves lists one of the four columns of the moves.
+func (w *parquetWorker) convertMoves(s *stretch, field int) {
+	for slot := range s.rows {
+		moves := w.rows.Moves(s.block, s.row(slot))
 		if len(moves) == 0 {
-			f.optional(parquet.NullValue(), false)
-			continue
+			w.values = append(w.values, parquet.NullValue())
 		}
-		for i, move := range moves {
+		for repeated := 0; len(moves) > 0; repeated = 1 {
+			var move row.Move
+			move, moves = moves.Next()
 			v := parquet.Int64Value(move.Amount)
-			if names := [...]string{move.From, move.To, move.Asset}; field < len(names) {
-				v = keep(f, names[field])
+			if names, start := [...][]byte{move.From, move.To, move.Asset}, len(w.spelled); field < len(names) {
+				w.spelled = append(w.spelled, names[field]...)
+				v = parquet.ByteArrayValue(w.spelled[start:])
 			}
-			f.row = append(f.row, v.Level(min(i, 1), 1, f.next))
+			w.values = append(w.values, v.Level(repeated, 1, 0))
 		}
-		f.next++
 	}
-}
-
-func (f *parquetFile) writeBatch() error {
-	if _, err := f.out.WriteRows(f.rows); err != nil {
-		return err
-	}
-	f.bytesInGroup += len(f.arena) + 8*len(f.rows)*f.next
-	f.rows, f.arena = f.rows[:0], f.arena[:0]
-	if f.bytesInGroup < groupBytes {
-		return nil
-	}
-	f.bytesInGroup = 0
-	return f.out.Flush()
-}
-
-func (f *parquetFile) finish() error {
-	if err := f.writeBatch(); err != nil {
-		return err
-	}
-	return f.out.Close()
 }
 
 // An orderedGroup keeps its fields in the order given, where a [parquet.Group] sorts them.

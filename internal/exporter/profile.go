@@ -2,10 +2,12 @@ package exporter
 
 import (
 	"bytes"
-	"math/big"
+	"encoding/binary"
+	"math/bits"
 
 	"github.com/cockroachdb/apd/v3"
 
+	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/flat"
 	"github.com/daybook/daybook/internal/value"
 )
@@ -44,20 +46,38 @@ func (p *profile) observe(kind flat.Kind, text []byte) {
 		p.notNumeric = true
 		return
 	}
-	var decimal apd.Decimal
 	if mant, exp, small := number.Decimal(); small {
-		decimal.SetFinite(mant, int32(exp))
-		p.notInt64 = p.notInt64 || exp != 0
-	} else {
-		p.notInt64 = true
-		if _, _, err := decimal.SetString(number.Text()); err != nil {
-			p.notNumeric = true
-			return
-		}
+		p.observeDecimal(mant, exp)
+		return
 	}
-	p.whole = max(p.whole, int(decimal.NumDigits())+int(decimal.Exponent))
-	p.scale = max(p.scale, -int(decimal.Exponent))
-	p.notNumeric = p.whole+p.scale > wideDigits
+	decimal, _, err := apd.NewFromString(number.Text())
+	if p.notInt64, p.notNumeric = true, err != nil; err == nil {
+		p.widen(int(decimal.NumDigits())+int(decimal.Exponent), -int(decimal.Exponent))
+	}
+}
+
+func (p *profile) observeDecimal(mant int64, exp int) {
+	mant, exp = value.Normalize(mant, exp)
+	p.notInt64 = p.notInt64 || exp != 0
+	// Most numbers are no longer than one before them.
+	digits := min(max(p.whole-exp, 1), len(column.Pow10))
+	for digits < len(column.Pow10) && (mant >= column.Pow10[digits] || mant <= -column.Pow10[digits]) {
+		digits++
+	}
+	p.widen(digits+exp, -exp)
+}
+
+func (p *profile) widen(whole, scale int) {
+	p.whole, p.scale = max(p.whole, whole), max(p.scale, scale)
+	p.notNumeric = p.notNumeric || p.whole+p.scale > wideDigits
+}
+
+func (p *profile) merge(other *profile) {
+	for kind, seen := range other.kinds {
+		p.kinds[kind] = p.kinds[kind] || seen
+	}
+	p.notNumeric, p.notInt64 = p.notNumeric || other.notNumeric, p.notInt64 || other.notInt64
+	p.widen(other.whole, other.scale)
 }
 
 // A columnType is the narrowest type that holds every value of a path exactly.
@@ -93,33 +113,39 @@ func (p *profile) columnType() columnType {
 	return wideDecimalColumn
 }
 
-// narrowUnits returns a number in units of 10^-scale, if that is a whole int64.
-func narrowUnits(text []byte, scale int) (int64, bool) {
-	number, _ := value.ParseNumber(text)
-	mant, exp, ok := number.Decimal()
-	if !ok {
-		return 0, false
-	}
-	units, exp := value.Normalize(mant, exp+scale)
-	return units, exp == 0
+// narrowUnits returns a number of a narrow column in units of 10^-scale.
+func narrowUnits(number value.Value, scale int) int64 {
+	mant, exp, _ := number.Decimal()
+	units, _ := value.Normalize(mant, exp+scale)
+	return units
 }
 
-// wideUnits returns a number in units of 10^-scale, as 16 bytes of big-endian
-// two's complement, if that is whole and fits.
-func wideUnits(text []byte, scale int) (encoded [16]byte, ok bool) {
-	var number big.Rat
-	if _, ok := number.SetString(string(text)); !ok {
-		return encoded, false
+// appendWideUnits appends a number of a wide column in units of 10^-scale, as 16
+// bytes of big-endian two's complement.
+func appendWideUnits(dst []byte, number value.Value, scale int) []byte {
+	var high, low uint64
+	timesTenPlus := func(digit uint64) {
+		over, product := bits.Mul64(low, 10)
+		var carry uint64
+		low, carry = bits.Add64(product, digit, 0)
+		high = 10*high + over + carry
 	}
-	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
-	number.Mul(&number, new(big.Rat).SetInt(power))
-	units := number.Num()
-	if !number.IsInt() || units.BitLen() > 127 {
-		return encoded, false
+	mant, exp, small := number.Decimal()
+	negative := mant < 0
+	if low = uint64(max(mant, -mant)); !small {
+		decimal, _, _ := apd.NewFromString(number.Text()) // the survey has read it
+		low, exp, negative = 0, int(decimal.Exponent), decimal.Negative
+		for _, digit := range decimal.Coeff.String() {
+			timesTenPlus(uint64(digit - '0'))
+		}
 	}
-	if units.Sign() < 0 {
-		units.Add(units, new(big.Int).Lsh(big.NewInt(1), 128))
+	for range exp + scale {
+		timesTenPlus(0)
 	}
-	units.FillBytes(encoded[:])
-	return encoded, true
+	if negative {
+		var borrow uint64
+		low, borrow = bits.Sub64(0, low, 0)
+		high = -high - borrow
+	}
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, high), low)
 }

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +34,7 @@ type scope struct {
 func newCompiler(d *Definition, options Options) *compiler {
 	c := &compiler{pathsByName: map[string]*path{}, report: func(int, error) {}, Program: &Program{
 		Definition:   d,
+		eager:        math.MaxUint64,
 		Where:        func(*State) bool { return true },
 		zone:         cmp.Or(options.Zone, time.UTC),
 		byIndex:      make([]*stage, len(d.Stages)),

@@ -34,6 +34,9 @@ type Options struct {
 	Guards []*expr.Node
 	// SkipUnusedStages leaves out the stages that no expression depends on.
 	SkipUnusedStages bool
+	// OutcomeOnly gives up all of a finished State but Reached, Current and
+	// Postdated, so that most stages are evaluated once and not at every step.
+	OutcomeOnly bool
 }
 
 // Needs is what a Program reads of events, besides At and Type. The rest may be
@@ -60,7 +63,10 @@ type Program struct {
 	Where  func(*State) bool
 	Values []Expression
 	Guards []*Guard
+	// Commutes tells that an OutcomeOnly program only counts and adds, in any order.
+	Commutes bool
 
+	eager        wakeMask // the stages that are evaluated at every step
 	zone         *time.Location
 	stages       []*stage   // in dependency order
 	byIndex      []*stage   // in the definition's order; nil if skipped
@@ -169,7 +175,9 @@ func Compile(d *Definition, options Options) (*Program, error) {
 	if err := c.queries(options); err != nil {
 		return nil, err
 	}
-	c.finish()
+	if c.finish(); options.OutcomeOnly {
+		c.postpone()
+	}
 	return c.Program, nil
 }
 

@@ -145,8 +145,8 @@ func (s *State) Apply(e *Event) {
 	if p.keepsLast || p.keepsTrail {
 		s.remember(e)
 	}
-	if s.awake != 0 {
-		s.evaluate()
+	if s.awake&p.eager != 0 {
+		s.evaluate(p.eager)
 	}
 }
 
@@ -166,7 +166,9 @@ func (s *State) Finish() {
 	if s.nextDue <= s.now {
 		s.passDeadlines(s.now)
 	}
-	s.passed = s.now
+	if s.passed = s.now; s.awake != 0 {
+		s.evaluate(math.MaxUint64)
+	}
 }
 
 // fire wakes the stages that read an input, and moves the deadlines anchored on it.
@@ -204,17 +206,18 @@ func (s *State) passDeadlines(limit int64) {
 				s.nextDue = min(s.nextDue, due)
 			}
 		}
-		s.evaluate()
+		s.evaluate(s.program.eager)
 		if s.onDeadline != nil {
 			s.onDeadline()
 		}
 	}
 }
 
-// evaluate settles the stages that are awake. A stage wakes only later ones.
-func (s *State) evaluate() {
-	for s.awake != 0 {
-		for stage := s.program.byBit[bits.TrailingZeros64(uint64(s.awake))%64]; stage != nil; stage = stage.sharing {
+// evaluate settles those of some stages that are awake. A stage wakes only later ones.
+func (s *State) evaluate(some wakeMask) {
+	for s.awake&some != 0 {
+		bit := bits.TrailingZeros64(uint64(s.awake&some)) % 64
+		for stage := s.program.byBit[bit]; stage != nil; stage = stage.sharing {
 			word := uint8(stage.index) / 64
 			was := s.reached[word]&stage.bit != 0
 			if was && stage.sticky {
@@ -233,7 +236,7 @@ func (s *State) evaluate() {
 				s.fire(&stage.triggers)
 			}
 		}
-		s.awake &= s.awake - 1
+		s.awake &^= 1 << bit
 	}
 }
 

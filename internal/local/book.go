@@ -21,6 +21,8 @@ type Book struct {
 	Engine   *engine.Book
 	Stages   *stages.Index
 	Recorder *notify.Recorder
+
+	store *Store
 }
 
 // Read runs a read on a snapshot, giving it the wall clock in Unix nanoseconds.
@@ -45,6 +47,12 @@ func List[T any](b *Book, list func(s *snapshot.Snapshot, now int64) iter.Seq2[T
 		defer s.Release()
 		list(s, b.Engine.Now().UnixNano())(yield)
 	}
+}
+
+// View is Read for a package that cannot import this one.
+func (b *Book) View(read func(s *snapshot.Snapshot, now int64) error) error {
+	_, err := Read(b, func(s *snapshot.Snapshot, now int64) (struct{}, error) { return struct{}{}, read(s, now) })
+	return err
 }
 
 func (b *Book) Info(context.Context) (api.BookInfo, error) { return b.Engine.Info() }

@@ -129,7 +129,8 @@ func (c *cursor) read(s *slot, n name) []value.Value {
 	case !n.inColumns():
 		c.readMoves(s, strings.TrimPrefix(n.text, "moves"))
 	case c.block != nil:
-		c.readColumns(s, n)
+		s.sourcesIn(c.block, n)
+		return s.valuesAt(c.row)
 	case !n.field:
 		s.values = c.raw.Data.Reach(n.text, s.values)
 	default:
@@ -164,14 +165,16 @@ func (s *slot) sourcesIn(b *block.Block, n name) []source {
 	return s.sources
 }
 
-func (c *cursor) readColumns(s *slot, n name) {
+// valuesAt reads a row of the slot's sources.
+func (s *slot) valuesAt(row int) []value.Value {
+	s.values, s.text = s.values[:0], s.text[:0]
 	object := false
-	for i := range s.sourcesIn(c.block, n) {
+	for i := range s.sources {
 		source := &s.sources[i]
 		if object && source.kind == inside {
 			continue
 		}
-		switch mant, exp, ok := source.ints.Decimal(c.row); {
+		switch mant, exp, ok := source.ints.Decimal(row); {
 		case !ok:
 		case source.kind == inside:
 			s.values, object = append(s.values, value.AnObject()), true
@@ -183,6 +186,7 @@ func (c *cursor) readColumns(s *slot, n name) {
 			s.values = append(s.values, source.number(mant, exp))
 		}
 	}
+	return s.values
 }
 
 func (c *cursor) moves() row.Moves {

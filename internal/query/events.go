@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"math"
 	"slices"
 	"sync"
 
@@ -31,6 +32,9 @@ func isShort(s *snapshot.Snapshot, subject string) bool {
 
 func listEvents(ctx context.Context, s *snapshot.Snapshot, q api.Query, now int64) iter.Seq2[api.Event, error] {
 	return func(yield func(api.Event, error) bool) {
+		if seek(ctx, s, q, yield) {
+			return
+		}
 		refs, err := newProgram(s, now).list(ctx, q)
 		if err != nil {
 			yield(api.Event{}, err)
@@ -58,12 +62,28 @@ func (p *program) list(ctx context.Context, q api.Query) (feed, error) {
 	return feedOf(refs), err
 }
 
+// A Feed appends the places of up to n more events of a list, and fewer only at
+// its end. Each is a row of a block. It is for one goroutine at a time.
+type Feed func(dst []snapshot.Ref, n int) ([]snapshot.Ref, error)
+
+// Find is Events for a caller that reads the events itself.
+func Find(ctx context.Context, s *snapshot.Snapshot, q api.Query, now int64) (Feed, error) {
+	all, err := newProgram(s, now).list(ctx, q)
+	left := cmp.Or(q.Limit, math.MaxInt)
+	return func(dst []snapshot.Ref, n int) ([]snapshot.Ref, error) {
+		n = min(n, left)
+		left -= n
+		return all(dst, n)
+	}, err
+}
+
 // A desk is the scratch space for putting events together.
 type desk struct {
 	snapshot.Reader
 	subject []byte
 	refs    []snapshot.Ref
 	events  []api.Event
+	seeker
 }
 
 var desks = sync.Pool{New: func() any { return new(desk) }}
@@ -89,16 +109,7 @@ func history(ctx context.Context, s *snapshot.Snapshot, subject string, newest b
 	}
 	if err == nil {
 		err = pages.Guard(func() {
-			if !s.InOrder() {
-				slices.SortFunc(d.refs, func(a, b snapshot.Ref) int { return cmp.Compare(a.ID(), b.ID()) })
-			}
-			if newest {
-				slices.Reverse(d.refs)
-			}
-			if limit > 0 && limit < len(d.refs) {
-				d.refs = slices.Delete(d.refs, limit, len(d.refs))
-			}
-			if len(d.refs) <= chunkSize {
+			if d.arrange(s, newest, limit); len(d.refs) <= chunkSize {
 				d.events = d.AppendEvents(d.events, s.Brand, d.refs, subject)
 			}
 		})
@@ -111,6 +122,19 @@ func history(ctx context.Context, s *snapshot.Snapshot, subject string, newest b
 	default:
 		for i := 0; i < len(d.events) && yield(d.events[i], nil); i++ {
 		}
+	}
+}
+
+// arrange turns refs in order of arrival into those of a list.
+func (d *desk) arrange(s *snapshot.Snapshot, newest bool, limit int) {
+	if !s.InOrder() {
+		slices.SortFunc(d.refs, func(a, b snapshot.Ref) int { return cmp.Compare(a.ID(), b.ID()) })
+	}
+	if newest {
+		slices.Reverse(d.refs)
+	}
+	if limit > 0 && limit < len(d.refs) {
+		d.refs = slices.Delete(d.refs, limit, len(d.refs))
 	}
 }
 

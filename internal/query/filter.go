@@ -68,7 +68,7 @@ func (p *program) queryFilter(q api.Query) (filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := []filter{window, atBound(value.Ge, q.Since), atBound(value.Lt, q.Until)}
+	all := []filter{window, atWindow(q.Since, q.Until)}
 	if q.Subject != "" {
 		subject := value.String(q.Subject)
 		all = append(all, indexed{newMatch(name{"subject", true}, value.Eq, []value.Value{subject},
@@ -77,11 +77,22 @@ func (p *program) queryFilter(q api.Query) (filter, error) {
 	return and(append(all, where)...), nil
 }
 
-func atBound(op value.Op, t time.Time) filter {
-	if t.IsZero() {
+// atWindow passes the events from since to just before until. A zero time is no bound.
+func atWindow(since, until time.Time) filter {
+	if since.IsZero() && until.IsZero() {
 		return always
 	}
-	return newMatch(atField, op, []value.Value{value.Int(calendar.Nanos(t))}, nil)
+	w := timeWindow{math.MinInt64, math.MaxInt64}
+	if !since.IsZero() {
+		w.low = calendar.Nanos(since)
+	}
+	if !until.IsZero() {
+		if calendar.Nanos(until) <= w.low {
+			return never
+		}
+		w.high = calendar.Nanos(until) - 1
+	}
+	return w
 }
 
 // where compiles a filter both for blocks and for single events.
@@ -187,9 +198,11 @@ func (p *program) comparison(n *expr.Node) filter {
 	m := newMatch(name, op, probes, holds)
 	switch {
 	case !name.inColumns():
-		return prunedBy{m, p.rowFilter(n)}
+		return movesMatch{m}
 	case m.exact != nil && (name.is("subject") || name.is("key")):
 		return indexed{m}
+	case name.isSought(op):
+		return sought{m}
 	}
 	return m
 }
@@ -200,12 +213,6 @@ func leafOf(comparison *expr.Node) *expr.Node {
 	}
 	return comparison.Args[0]
 }
-
-// prunedBy prunes as one filter does, and tests as another.
-type prunedBy struct{ pruner, tester filter }
-
-func (f prunedBy) prune(p *part.Part) verdict { return f.pruner.prune(p) }
-func (f prunedBy) bind(w *worker) test        { return f.tester.bind(w) }
 
 // A rowFilter evaluates an expression for each row.
 type rowFilter struct {

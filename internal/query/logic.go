@@ -69,6 +69,10 @@ func costOf(t test) float64 {
 		return t.cost
 	case *negationTest:
 		return costOf(t.test)
+	case meteredTest:
+		return costOf(t.test)
+	case *movesTest:
+		return 2 * costOf(t.each)
 	case *entryTest:
 		return 20
 	case *rowTest:

@@ -54,6 +54,14 @@ func solve(op value.Op, probe value.Value, least int64, valueOf func(int64) valu
 	}
 }
 
+// A scale says which stored integers pass.
+type scale interface {
+	// at returns, in order, the mantissas that pass at an exponent.
+	at(exp int) []interval
+	// several reports whether those may be more than one interval.
+	several() bool
+}
+
 // thresholds turns a comparison with numbers into one with stored integers.
 type thresholds struct {
 	op     value.Op
@@ -62,7 +70,8 @@ type thresholds struct {
 	known  map[int][]interval
 }
 
-// at returns, in order, the mantissas that match at an exponent.
+func (t *thresholds) several() bool { return len(t.probes) > 1 }
+
 func (t *thresholds) at(exp int) []interval {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -117,13 +126,13 @@ const (
 // An intervalTest passes the rows whose integer, a mantissa or a code, is in some intervals.
 type intervalTest struct {
 	ints       *column.Ints
-	thresholds *thresholds // nil for codes
+	thresholds scale // nil for codes
 	exp        int
 	intervals  []interval // at exp
 	byExp      *[64]mixedInterval
 }
 
-func newNumberTest(ints *column.Ints, t *thresholds) test {
+func newNumberTest(ints *column.Ints, t scale) test {
 	return &intervalTest{ints: ints, thresholds: t, exp: math.MinInt}
 }
 
@@ -193,7 +202,7 @@ type mixedInterval struct {
 
 // narrowMixed is for runs in which each number has its own exponent, as full-precision floats do.
 func (t *intervalTest) narrowMixed(r *column.Run, rows *column.Bitmap) {
-	if len(t.thresholds.probes) > 1 || rows.Count() <= fewRows {
+	if t.thresholds.several() || rows.Count() <= fewRows {
 		narrowEach(r, rows, func(i int) bool { return contains(t.at(int(r.Exps.At(i))), r.Values.At(i)) })
 		return
 	}

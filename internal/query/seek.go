@@ -42,6 +42,33 @@ func (f idWindow) bind(w *worker) test {
 	return &rowRange{w.block.Search(f.low), w.block.Search(f.high + 1)}
 }
 
+// A timeWindow passes the events whose at is in an interval.
+type timeWindow interval
+
+func (f timeWindow) prune(p *part.Part) verdict {
+	return judgeBounds([]interval{interval(f)}, p.MinAt, p.MaxAt)
+}
+
+func (f timeWindow) bind(w *worker) test { return newNumberTest(&w.block.At, f) }
+
+// at gives the window in units of 10^exp nanoseconds.
+func (f timeWindow) at(exp int) []interval {
+	unit := column.Pow10[exp]
+	in := interval{f.low / unit, f.high / unit}
+	if f.low%unit > 0 {
+		in.low++
+	}
+	if f.high%unit < 0 {
+		in.high--
+	}
+	if in.low > in.high {
+		return nil
+	}
+	return []interval{in}
+}
+
+func (timeWindow) several() bool { return false }
+
 // A rowRange passes the block's rows in [from, to).
 type rowRange struct{ from, to int }
 

@@ -52,10 +52,11 @@ const (
 
 // A source is one of the columns from which a name has values in a block.
 type source struct {
-	kind sourceKind
-	ints *column.Ints // the numbers, or the codes of the entries
-	text *column.Text
-	rest string
+	kind   sourceKind
+	ints   *column.Ints // the numbers, or the codes of the entries
+	text   *column.Text
+	rest   string
+	column int // among the block's, for a path
 }
 
 func textSource(c *column.Text) []source { return []source{{kind: texts, ints: &c.Codes, text: c}} }
@@ -80,16 +81,9 @@ func sourcesOf(b *block.Block, n name) []source {
 func dataSources(b *block.Block, path string) (found []source) {
 	var overflow []source
 	for i := range b.Columns {
-		c := &b.Columns[i]
-		s := source{ints: &c.Codes, text: &c.Text}
-		if rest, ok := c.Below(path); ok {
-			s.kind, s.rest = above, rest
+		if s, ok := dataSource(b, i, path); ok && s.kind == above {
 			overflow = append(overflow, s)
-		} else if c.Path == path && c.Kind != block.Rest {
-			s.kind = [...]sourceKind{block.Numbers: numbers, block.Texts: texts, block.Docs: docs}[c.Kind]
-			found = append(found, s)
-		} else if c.Inside(path) {
-			s.kind = inside
+		} else if ok {
 			found = append(found, s)
 		}
 	}
@@ -98,6 +92,20 @@ func dataSources(b *block.Block, path string) (found []source) {
 		return found
 	}
 	return append(found, overflow...)
+}
+
+// dataSource returns one of a block's columns, if it is a source of a path.
+func dataSource(b *block.Block, i int, path string) (_ source, ok bool) {
+	c := &b.Columns[i]
+	s := source{ints: &c.Codes, text: &c.Text, column: i}
+	if s.rest, ok = c.Below(path); ok {
+		s.kind = above
+	} else if ok = c.Path == path && c.Kind != block.Rest; ok {
+		s.kind = [...]sourceKind{block.Numbers: numbers, block.Texts: texts, block.Docs: docs}[c.Kind]
+	} else {
+		s.kind, ok = inside, c.Inside(path)
+	}
+	return s, ok
 }
 
 // hasEntries reports whether the source's integers are codes.

@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"math"
 	"sync"
 	"time"
 
@@ -43,7 +44,10 @@ func Stats(ctx context.Context, s *snapshot.Snapshot, q api.StatsQuery, now int6
 			return api.Table{}, aggregate.Invalid("select", err)
 		}
 	}
-	sc := p.newScan(ctx, and(atBound(value.Le, q.Clocks.AsOf), f), s.Parts())
+	if !q.Clocks.AsOf.IsZero() {
+		f = and(timeWindow{math.MinInt64, calendar.Nanos(q.Clocks.AsOf)}, f)
+	}
+	sc := p.newScan(ctx, f, s.Parts())
 	tallies := make([]*tally, len(sc.workers))
 	err = sc.each(sc.unpruned(), func(w *worker, run int) error {
 		if tallies[w.index] == nil {

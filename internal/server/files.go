@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"net/http"
+	"strconv"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/exporter"
@@ -45,10 +46,17 @@ func exportEvents(c *Call, params *wire.ExportParams) error {
 	}
 	c.Header().Set("Content-Disposition", `attachment; filename="`+r.Engine.Name()+"."+string(format)+`"`)
 	out := c.Stream(exportTypes[format])
-	if _, err = exporter.Export(c.ctx, out, r.Book, format, query); err != nil && c.status != 0 && format == exporter.JSONLines {
+	if _, err = exporter.Export(c.ctx, download{out}, r.Book, format, query); err != nil && c.status != 0 && format == exporter.JSONLines {
 		out.Buffer = append(out.Buffer, '\n') // the failure needs a line of its own
 	}
 	return err
+}
+
+// A download is an export's stream, with the number of a table's rows in a header.
+type download struct{ *Stream }
+
+func (d download) Announce(events int64) {
+	d.call.Header().Set(wire.EventsHeader, strconv.FormatInt(events, 10))
 }
 
 // listedBytes bounds the rejections that an answer keeps in memory.

@@ -22,6 +22,11 @@ type chunk struct{ source, from, to int }
 // worker calls start, one at a time, for a visitor of its own. Visitors run under
 // a pages.Guard.
 func (l *lens) walk(ctx context.Context, program *fold.Program, start func() func(*walker) error) error {
+	return l.share(ctx, program, func(w *walker) func(chunk) error { return w.visiting(start()) })
+}
+
+// share hands out the chunks to a walker on each core.
+func (l *lens) share(ctx context.Context, program *fold.Program, start func(*walker) func(chunk) error) error {
 	c, err := takeCensus(ctx, l, program)
 	if err != nil {
 		return err
@@ -31,8 +36,8 @@ func (l *lens) walk(ctx context.Context, program *fold.Program, start func() fun
 		return err
 	}
 	return inParallel(ctx, len(chunks), func() func(int) error {
-		w, visit := &walker{census: c, folder: newFolder(l, program)}, start()
-		return func(i int) error { return w.walkChunk(chunks[i], visit) }
+		take := start(&walker{census: c, folder: newFolder(l, program)})
+		return func(i int) error { return take(chunks[i]) }
 	})
 }
 
@@ -84,6 +89,10 @@ type walker struct {
 	ends          []int // of each subject's cells in the batch
 	withNumbers   []uint32
 	numbers       []fold.Number
+}
+
+func (w *walker) visiting(visit func(*walker) error) func(chunk) error {
+	return func(c chunk) error { return w.walkChunk(c, visit) }
 }
 
 func (w *walker) walkChunk(c chunk, visit func(*walker) error) error {
@@ -173,9 +182,7 @@ func (w *walker) readNumbers(s *source, cells []cell) {
 		c := &cells[i]
 		c.from = uint32(len(numbers))
 		for rest := c.data & s.numbers; rest != 0; rest &= rest - 1 {
-			d := &s.direct[bits.TrailingZeros32(uint32(rest))]
-			run, at := d.locate(c.row)
-			numbers = append(numbers, fold.Number{Mant: run.Values.At(at), Exp: int32(run.Exps.At(at)), Key: d.keyID})
+			numbers = append(numbers, s.direct[bits.TrailingZeros32(uint32(rest))].number(c.row))
 		}
 		c.to, c.data = uint32(len(numbers)), c.data&^s.numbers
 	}

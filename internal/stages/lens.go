@@ -94,6 +94,7 @@ type rules struct {
 	source, zone string // source is empty for a book without a process
 	hash         uint64 // of those two
 	program      *fold.Program
+	outcome      func() (*fold.Program, error) // the same, compiled for counting
 	flags        fold.Set
 }
 
@@ -126,6 +127,8 @@ func rulesOf(source string, s *snapshot.Snapshot) (*rules, error) {
 	if r.program, err = fold.Compile(definition, fold.Options{Zone: s.Zone}); err != nil {
 		return nil, err
 	}
+	options := fold.Options{Zone: s.Zone, OutcomeOnly: true}
+	r.outcome = sync.OnceValues(func() (*fold.Program, error) { return fold.Compile(definition, options) })
 	for i, stage := range r.stages() {
 		if stage.Flag {
 			r.flags.Add(i)

@@ -158,13 +158,16 @@ func (s *source) typeCode(row uint32) int64 {
 	return s.kind[row/column.RunRows].At(int(row % column.RunRows))
 }
 
+func (s *source) atOf(row uint32) int64 {
+	run := &s.at[row/column.RunRows]
+	return run.At(int(row%column.RunRows)) * run.unit
+}
+
 // read fills in cells of this source. It takes a column at a time and does not
 // branch on what it reads, so that the waits for memory overlap.
 func (s *source) read(cells []cell) {
 	for i := range cells {
-		c := &cells[i]
-		run := &s.at[c.row/column.RunRows]
-		c.at = run.At(int(c.row%column.RunRows)) * run.unit
+		cells[i].at = s.atOf(cells[i].row)
 	}
 	for i := range cells {
 		c := &cells[i]
@@ -191,6 +194,15 @@ func (s *source) read(cells []cell) {
 func (d *directColumn) locate(row uint32) (run *column.Run, i int) {
 	p := &d.present[row/64]
 	return &d.runs[row/column.RunRows], p.before + bits.OnesCount64(p.rows&(1<<(row%64)-1))
+}
+
+func (d *directColumn) number(row uint32) fold.Number {
+	run, i := d.locate(row)
+	n := fold.Number{Mant: run.Values.At(i), Exp: int32(run.Exp), Key: d.keyID}
+	if run.Mixed {
+		n.Exp = int32(run.Exps.At(i))
+	}
+	return n
 }
 
 // appendMember appends a row's value under the keys from a depth on. Two columns

@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/calendar"
+	"github.com/daybook/daybook/internal/fold"
 )
 
 // A tally is the numbers on a board.
@@ -66,16 +67,29 @@ func (t *tally) board(l *lens) api.Board {
 
 // count folds every subject, and keeps only the totals.
 func (l *lens) count(ctx context.Context) (tally, error) {
+	program, err := l.outcome()
+	if err != nil {
+		return tally{}, err
+	}
 	var found []*classes
-	err := l.walk(ctx, l.program, func() func(*walker) error {
+	err = l.share(ctx, program, func(w *walker) func(chunk) error {
 		cs := new(classes)
 		found = append(found, cs)
-		return func(w *walker) error {
-			state := w.fold()
-			number := cs.number(&standing{reached: state.Reached(), postdated: state.Postdated()}, l.rules)
+		note := func(reached fold.Set, postdated bool) {
+			number := cs.number(&standing{reached: reached, postdated: postdated}, l.rules)
 			cs.list[number].count++
-			return nil
 		}
+		if w.commutes(program) {
+			return func(c chunk) error {
+				w.totalChunk(c, note)
+				return nil
+			}
+		}
+		return w.visiting(func(w *walker) error {
+			state := w.fold()
+			note(state.Reached(), state.Postdated())
+			return nil
+		})
 	})
 	t := newTally(l.rules)
 	for _, cs := range found {

@@ -44,6 +44,9 @@ type ExportParams struct {
 	RangeParams
 }
 
+// EventsHeader gives the number of events in an export as CSV or Parquet.
+const EventsHeader = "Daybook-Events"
+
 // KnownAtParams cut the recorded clock.
 type KnownAtParams struct {
 	KnownAt string `query:"known_at" doc:"Keep only what was recorded before this id or time"`
