@@ -77,8 +77,8 @@ func (p *page) axisOf(story *api.Story, definition *fold.Definition) (*axis, err
 	} else if span < 10*24*time.Hour {
 		layout = "Jan 2 15:04"
 	}
-	for i := range time.Duration(4) {
-		at := a.start.Add(span / 4 * i)
+	for i := range 4 {
+		at := a.start.Add(span / 4 * time.Duration(i))
 		a.Ticks = append(a.Ticks, tick{a.at(at), at.In(p.Zone).Format(layout)})
 	}
 	return a, a.addTracks(story, definition)

@@ -68,8 +68,8 @@ func (s site) process(book api.Book) string {
 // orders makes four, paid for 30, 100, 60 and 1 hours ago. The last has shipped, or says that it will have.
 func (s site) orders() *local.Book {
 	var events []api.Event
-	for i, hours := range []time.Duration{30, 100, 60, 1} {
-		subject, at := fmt.Sprintf("ord-%d", i+1), time.Now().Add(-hours*time.Hour)
+	for i, hours := range []int{30, 100, 60, 1} {
+		subject, at := fmt.Sprintf("ord-%d", i+1), time.Now().Add(-time.Duration(hours)*time.Hour)
 		events = append(events,
 			api.Event{Subject: subject, Type: "placed", At: at.Add(-time.Minute), Data: fmt.Appendf(nil, `{"amount":%d,"country":"DE"}`, 1000*(i+1))},
 			api.Event{

@@ -292,3 +292,16 @@ func TestEveryPageFitsAPhone(t *testing.T) {
 		t.Error("the choice of theme was not kept")
 	}
 }
+
+func TestControlsOutliveTheArrivalOfSlowParts(t *testing.T) {
+	s := serve(t)
+	s.orders()
+	b := openTab(t, s.URL)
+	b.visit("/books/orders?as_of=-2d")
+	b.eval(`window.slider = document.getElementById("scrub"), slider.focus(),
+		document.getElementById("main").insertAdjacentHTML("afterbegin", " <noscript></noscript> <p id='gone'></p> ")`)
+	b.do(chromedp.KeyEvent(kb.End))
+	b.until(`!document.getElementById("past") && document.getElementById("live") && document.activeElement === slider`)
+	b.do(chromedp.KeyEvent(kb.ArrowLeft))
+	b.until(`document.getElementById("past") && document.activeElement === slider`)
+}

@@ -87,8 +87,8 @@ func waterfallOf(timeline []api.Step) *waterfall {
 		place(s, 0)
 	}
 	w.Hidden = int64(len(spans) - len(w.Spans))
-	for i := range time.Duration(4) {
-		w.Ticks = append(w.Ticks, tick{length(i) / 4, precisely(w.Duration / 4 * i)})
+	for i := range 4 {
+		w.Ticks = append(w.Ticks, tick{length(i) / 4, precisely(w.Duration / 4 * time.Duration(i))})
 	}
 	return w
 }

@@ -16,6 +16,7 @@ async function load(url, options) {
     if (!page.getElementById("main")) throw new Error(response.statusText);
     options.signal.throwIfAborted();
     document.title = page.title;
+    for (const fallback of [body, page].flatMap((root) => [...root.querySelectorAll("noscript")])) fallback.remove();
     merge(body, page.body);
   }
 }

@@ -7,7 +7,7 @@ export function merge(node, wanted) {
     return;
   }
   // A box that completes has attributes and a list that only its script knows.
-  if (node.matches("[data-keep], .combo, noscript")) return;
+  if (node.matches("[data-keep], .combo")) return;
   if (wanted.hasAttribute("data-pending")) {
     node.classList.add("stale");
     return;
@@ -31,6 +31,8 @@ function mergeChildren(parent, wanted) {
   }
   let next = parent.firstChild;
   for (const child of children) {
+    // Text that is left over from a part that has gone must not put the elements out of step.
+    while (child.nodeType === Node.ELEMENT_NODE && next?.nodeType === Node.TEXT_NODE) next = drop(next);
     let match = byId.get(child.id);
     if (match) {
       // Moving the match instead would take its focus away.
