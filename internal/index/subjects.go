@@ -62,5 +62,7 @@ func FindSubject(dst []int, file *pages.File, hash uint64) []int {
 
 // HintSubject notes what FindSubject will read.
 func HintSubject(h *pages.Hints, file *pages.File, hash uint64) {
-	h.Add(file, 4+4*home(hash, openTable(file).slots))
+	at := 4 + 4*home(hash, openTable(file).slots)
+	h.Add(file, at)
+	h.Add(file, at+24) // a search often runs on into the next cache line
 }

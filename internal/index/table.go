@@ -51,20 +51,22 @@ func openTable(file *pages.File) table {
 
 func (t table) size() int { return 4 + 4*t.slots }
 
-func (t table) slot(i int) uint32 { return binary.LittleEndian.Uint32(t.file.Bytes(4+4*i, 4)) }
-
 // find appends the values that may have been added under a hash.
 func (t table) find(dst []int, hash uint64) []int {
+	const stride = 16 // slots checked at a time
 	want, i := tag(hash), home(hash, t.slots)
-	for range t.slots {
-		slot := t.slot(i)
-		if slot == 0 {
-			break
+	for left := t.slots; left > 0; {
+		n := min(stride, t.slots-i, left)
+		for slots := t.file.Bytes(4+4*i, 4*n); len(slots) >= 4; slots = slots[4:] {
+			slot := binary.LittleEndian.Uint32(slots)
+			if slot == 0 {
+				return dst
+			}
+			if slot>>valueBits == want {
+				dst = append(dst, int(slot&(1<<valueBits-1)))
+			}
 		}
-		if slot>>valueBits == want {
-			dst = append(dst, int(slot&(1<<valueBits-1)))
-		}
-		if i++; i == t.slots {
+		if i, left = i+n, left-n; i == t.slots {
 			i = 0
 		}
 	}

@@ -25,6 +25,14 @@ func (p *Part) HintSubject(h *pages.Hints, hash uint64) {
 	}
 }
 
+// LacksSubject reports true only if the index is open and rules the subject out.
+// It is far cheaper than SubjectCode, and needs a pages.Guard.
+func (p *Part) LacksSubject(hash uint64) bool {
+	var room [4]int
+	file := p.sidecars[subjectsFile].Load()
+	return file != nil && len(index.FindSubject(room[:0], file, hash)) == 0
+}
+
 // SubjectCode returns a subject's code in the block's Subject column, or -1.
 // The hash is its row.Hash. Without the subject, the block is seldom opened.
 func (p *Part) SubjectCode(subject []byte, hash uint64) (code int, err error) {

@@ -46,19 +46,33 @@ func (r Ref) Position() uint64 {
 	return r.Block.Position(r.Row)
 }
 
+// mayHave appends the parts that may have the subject with a hash.
+func (b *Blocks) mayHave(dst []*part.Part, hash uint64) []*part.Part {
+	damage := pages.Guard(func() {
+		var hints pages.Hints
+		for _, p := range b.Parts {
+			p.HintSubject(&hints, hash)
+		}
+		hints.Flush()
+		for _, p := range b.Parts {
+			if !p.LacksSubject(hash) {
+				dst = append(dst, p)
+			}
+		}
+	})
+	if damage != nil {
+		return b.Parts // a full lookup meets the damage again, and mends it
+	}
+	return dst
+}
+
 // Subject appends a subject's events, less the first skip of them, and also
 // returns how many it has in all. They are in order of arrival.
 func (s *Snapshot) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, total int, err error) {
 	hash := row.Hash(subject)
-	_ = pages.Guard(func() { // the lookups will meet any damage again, and mend it
-		var hints pages.Hints
-		for _, p := range s.Blocks.Parts {
-			p.HintSubject(&hints, hash)
-		}
-		hints.Flush()
-	})
 	var room [16]int
-	for _, p := range s.Blocks.Parts {
+	var few [16]*part.Part
+	for _, p := range s.Blocks.mayHave(few[:0], hash) {
 		code, err := p.SubjectCode(subject, hash)
 		if err != nil {
 			return nil, 0, err
