@@ -13,10 +13,10 @@ const module = "github.com/daybook/daybook"
 
 // A package may import only those on earlier lines. Names are without "internal/".
 var layers = []string{
-	"id horizon calendar vfs testenv spelling orders bucket",
+	"id horizon calendar vfs testenv spelling orders lookup",
 	"value",
 	"api keys wal expr doc yamltree",
-	"pages row reference",
+	"pages row reference bucket",
 	"column fold flat aggregate",
 	"block condition importer",
 	"process index ledger zone digest otlp cloudevents",
@@ -28,7 +28,8 @@ var layers = []string{
 	"accounts stages",
 	"notify exporter",
 	"local",
-	"storetest tokens webhook wire shop replica backup",
+	"storetest tokens webhook wire shop replica",
+	"backup",
 	". client",
 	"locate cluster",
 	"server",

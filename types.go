@@ -69,6 +69,18 @@ const (
 	FromStart = api.FromStart
 )
 
+// Backups and replicas.
+type (
+	Archive       = api.Archive
+	BackupOptions = api.BackupOptions
+	BackupInfo    = api.BackupInfo
+	BackupSummary = api.BackupSummary
+	SyncOptions   = api.SyncOptions
+	Synced        = api.Synced
+	Clash         = api.Clash
+	Breach        = api.Breach
+)
+
 // The ledger.
 type (
 	Move    = api.Move
@@ -96,4 +108,7 @@ var (
 	ErrDamaged  = api.ErrDamaged
 	ErrReadOnly = api.ErrReadOnly
 	ErrClosed   = api.ErrClosed
+
+	ErrUnavailable = api.ErrUnavailable
+	ErrElsewhere   = api.ErrElsewhere
 )

@@ -40,7 +40,8 @@ type Store interface {
 	// RemoveHook ends a hook's deliveries, or fails with [ErrNotFound].
 	RemoveHook(ctx context.Context, id string) error
 
-	// Close waits for calls in progress and releases the store.
+	// Close waits for appends in progress and releases the store. A read that has
+	// begun keeps its snapshot and runs to its end; later calls fail with [ErrClosed].
 	Close() error
 }
 
@@ -106,6 +107,14 @@ type Book interface {
 	// loop holds up no writer.
 	Watch(ctx context.Context, query WatchQuery) iter.Seq2[Update, error]
 
+	// Erase takes the data and actors from a subject's events, for good, and from
+	// any that it gets later. When it returns they are in no file of the store.
+	// It counts the subject's events, and fails with [ErrNotFound] if there are none.
+	Erase(ctx context.Context, subject string) (events int64, err error)
+	// Promote makes this store the book's home, the one that accepts moves. The
+	// former home must take no more, or the two can never be merged.
+	Promote(ctx context.Context) error
+
 	// Compact seals recent events into a block and merges small blocks.
 	Compact(ctx context.Context) error
 	// Verify reads everything that the book has stored, reports what is damaged,
@@ -136,10 +145,12 @@ type BookInfo struct {
 	// Retain is how long events are kept, or 0 for ever.
 	Retain time.Duration `json:"retain,omitempty"`
 	// Node is the store's number, and Home that of the one store that accepts the book's moves.
-	Node   int   `json:"node"`
-	Home   int   `json:"home"`
-	Events int64 `json:"events"`
-	Blocks int   `json:"blocks"`
+	Node int `json:"node"`
+	Home int `json:"home"`
+	// Elsewhere says where the home was last known to be, unless it is this store.
+	Elsewhere string `json:"elsewhere,omitempty"`
+	Events    int64  `json:"events"`
+	Blocks    int    `json:"blocks"`
 	// Bytes is the size of the book's files.
 	Bytes int64 `json:"bytes"`
 	// LastID is the id of the newest event.

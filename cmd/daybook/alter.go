@@ -6,14 +6,15 @@ func (a *app) alterCommand() *cobra.Command {
 	var flags settingsFlags
 	cmd := &cobra.Command{
 		Use:   "alter BOOK",
-		Short: "Change a book's zone or retry window",
-		Long:  "Change a book's zone or retry window. Its brand never changes." + retryWindowHelp,
+		Short: "Change a book's zone, retry window or retention",
+		Long:  "Change a book's zone, retry window or retention. Its brand never changes." + retryWindowHelp,
 		Example: `  daybook alter orders --tz America/New_York
   daybook alter orders --retry-window 24h
-  daybook alter orders --retry-window never`,
+  daybook alter orders --retry-window never
+  daybook alter spans --retain 2w`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if flags == (settingsFlags{}) {
-				return usagef("say what to change, with --tz or --retry-window")
+				return usagef("say what to change, with --tz, --retry-window or --retain")
 			}
 			settings, err := flags.settings()
 			if err != nil {

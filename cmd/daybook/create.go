@@ -22,7 +22,8 @@ func (a *app) createCommand() *cobra.Command {
 
 A book's name has lower-case letters, digits, - and _.` + retryWindowHelp,
 		Example: `  daybook create orders
-  daybook create payments --brand PAY --tz Europe/Rome --retry-window 3d`,
+  daybook create payments --brand PAY --tz Europe/Rome --retry-window 3d
+  daybook create spans --retry-window 1h --retain 30d`,
 		SuggestFor:        []string{"init", "new"},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -48,14 +49,18 @@ const retryWindowHelp = `
 
 Idempotency keys are kept for ever, unless you give a retry window: the longest time
 for which your slowest client or replay tool goes on resending. Each key is then kept
-for at least 3.5 times that long.`
+for at least 3.5 times that long.
 
-type settingsFlags struct{ brand, zone, retryWindow string }
+--retain drops events, a block at a time, once they were recorded that long ago and
+their keys are forgotten. It needs a retry window, and a book without moves or a process.`
+
+type settingsFlags struct{ brand, zone, retryWindow, retain string }
 
 func (f *settingsFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.brand, "brand", "", "the three capital `LETTERS` that start its ids, for good (default: from the name)")
 	cmd.Flags().StringVar(&f.zone, "tz", "", "the `ZONE` of its days and of times without one, such as Europe/Rome (at first UTC)")
 	cmd.Flags().StringVar(&f.retryWindow, "retry-window", "", "how long clients go on resending: a `DURATION` such as 24h, or never")
+	cmd.Flags().StringVar(&f.retain, "retain", "", "drop events that were recorded longer ago than a `DURATION` such as 30d, or keep them forever")
 }
 
 func (f *settingsFlags) settings() (api.Settings, error) {
@@ -65,6 +70,13 @@ func (f *settingsFlags) settings() (api.Settings, error) {
 	}
 	if _, err := calendar.LoadZone(f.zone); err != nil {
 		return settings, usagef("--tz: %w", err)
+	}
+	if f.retain != "" {
+		keep, err := calendar.ParseDuration(f.retain)
+		if f.retain != "forever" && (err != nil || keep.Nominal() <= 0) {
+			return settings, usagef("--retain takes a positive duration, such as 12h, 30d or 2w, or forever")
+		}
+		settings.Retain = new(keep.Nominal())
 	}
 	if f.retryWindow == "" {
 		return settings, nil
@@ -91,7 +103,11 @@ func (a *app) printSettings(cmd *cobra.Command, done string, book api.Book) erro
 	if a.json {
 		return a.out.JSON(info)
 	}
+	retention := ""
+	if info.Retain > 0 {
+		retention = "; events are dropped after " + render.Retention(info.Retain)
+	}
 	a.out.Line(render.Plain.Text(done+" "), render.Bold.Text(info.Name),
-		render.Plain.Format(": brand %s, zone %s; %s.", info.Brand, cmp.Or(info.Zone, "UTC"), info.Horizon))
+		render.Plain.Format(": brand %s, zone %s; %s%s.", info.Brand, cmp.Or(info.Zone, "UTC"), info.Horizon, retention))
 	return nil
 }

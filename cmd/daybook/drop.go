@@ -55,17 +55,21 @@ func (a *app) confirmDrop(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	what := fmt.Sprintf("%s and its %s", name, render.Plural(events, "event"))
+	return a.confirm("Delete", fmt.Sprintf("%s and its %s", name, render.Plural(events, "event")), "dropped")
+}
+
+// confirm asks before something is done that cannot be undone.
+func (a *app) confirm(verb, what, done string) error {
 	if !a.interactive {
-		return fmt.Errorf("there is no terminal to ask on: add --yes to delete %s for good", what)
+		return fmt.Errorf("there is no terminal to ask on: add --yes to %s %s for good", strings.ToLower(verb), what)
 	}
-	a.notes.Print(render.Caution.Format("Delete %s for good? [y/N] ", what))
+	a.notes.Print(render.Caution.Format("%s %s for good? [y/N] ", verb, what))
 	if err := a.notes.Flush(); err != nil {
 		return err
 	}
 	answer, _ := bufio.NewReader(a.in).ReadString('\n') // no answer is a no
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-		return errors.New("nothing was dropped")
+		return errors.New("nothing was " + done)
 	}
 	return nil
 }

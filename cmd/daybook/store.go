@@ -42,21 +42,27 @@ func isURL(store string) bool { return strings.Contains(store, "://") }
 
 // openStore returns a *local.Store, or a *client.Store if a server has the store.
 func (a *app) openStore(ctx context.Context, mode access) (api.Store, error) {
-	if isURL(a.store) {
-		remote, err := client.Open(a.store, client.Options{Token: cmp.Or(a.token, os.Getenv("DAYBOOK_TOKEN"))})
+	return a.openAt(ctx, a.store, a.secret(), mode)
+}
+
+func (a *app) secret() string { return cmp.Or(a.token, os.Getenv("DAYBOOK_TOKEN")) }
+
+func (a *app) openAt(ctx context.Context, place, token string, mode access) (api.Store, error) {
+	if isURL(place) {
+		remote, err := client.Open(place, client.Options{Token: token})
 		if err != nil {
-			return nil, usagef("--store: %w", err)
+			return nil, usageError{err}
 		}
 		return remote, nil
 	}
-	held, remote, err := locate.Open(ctx, a.store, engine.Options{
+	held, remote, err := locate.Open(ctx, place, engine.Options{
 		Create:   mode == creating,
 		ReadOnly: mode == reading,
-		Waiting:  func() { a.note(render.Caution, "waiting:", "another process is using %s", a.store) },
+		Waiting:  func() { a.note(render.Caution, "waiting:", "another process is using %s", place) },
 	})
 	switch {
 	case errors.Is(err, api.ErrNotFound):
-		return nil, noStoreError{a.store}
+		return nil, noStoreError{place}
 	case err != nil:
 		return nil, err
 	case remote != nil:

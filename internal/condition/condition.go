@@ -1,6 +1,6 @@
 // Package condition decides an append's if guard and its process's require
-// guards. It caches folded subjects, so that an append in time order costs the
-// same however long its subject's history is.
+// guards. It caches folded subjects, so that an append costs the same however
+// long its subject's history is, unless it is backdated and the guards heed order.
 package condition
 
 import (
@@ -47,7 +47,9 @@ type guards struct {
 	program *fold.Program
 	// shape lists the terms that the guards read. Programs of one shape fill a
 	// State alike, so count() == 7 can go on from where count() == 6 stopped.
-	shape         string
+	shape string
+	// totals tells that the guards read only totals, which no order of events can change.
+	totals        bool
 	before, after *fold.State
 	uncached      folded
 	// bytes estimates the memory of an if guard's nodes and closures.
@@ -92,9 +94,20 @@ func (c *Checker) compile(nodes []*expr.Node) (*guards, error) {
 		}
 	}
 	return &guards{
-		program: program, shape: shape.String(),
+		program: program, shape: shape.String(), totals: !slices.ContainsFunc(nodes, heedsOrder),
 		before: program.NewState(), after: program.NewState(), uncached: folded{state: program.NewState()},
 	}, nil
+}
+
+func heedsOrder(n *expr.Node) bool {
+	switch n.Kind {
+	case expr.Call:
+		return !slices.Contains([]string{"seen", "count", "sum", "net"}, n.Name)
+	case expr.Path, expr.Field:
+		return true
+	default:
+		return slices.ContainsFunc(n.Args, heedsOrder)
+	}
 }
 
 // Requires reports whether the process has require guards.
@@ -147,7 +160,7 @@ func (c *Checker) ifGuard(source string) (*guards, error) {
 func (c *Checker) broken(h History, event row.Row, now int64) *fold.Guard {
 	g := c.require
 	history := c.catchUp(g, h, event.Subject(), now)
-	if history.precedes(event) {
+	if g.totals || history.precedes(event) {
 		g.after.CopyFrom(history.state)
 		g.after.ApplyRow(event)
 	} else {
@@ -167,6 +180,20 @@ func (c *Checker) broken(h History, event row.Row, now int64) *fold.Guard {
 		}
 	}
 	return nil
+}
+
+// Unmet explains the first require guard that is false of a subject as it stands, or returns "".
+func (c *Checker) Unmet(h History, subject []byte, now int64) string {
+	if c.require == nil || h.Len() == 0 {
+		return ""
+	}
+	state := finished(c.require.after, c.catchUp(c.require, h, subject, now).state)
+	for _, guard := range c.require.program.Guards {
+		if !guard.Holds(state) {
+			return explain(guard, state)
+		}
+	}
+	return ""
 }
 
 // finished returns a finished copy, which leaves the original able to go on.

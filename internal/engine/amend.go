@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -26,9 +27,20 @@ type amendment struct {
 
 // amend plans and makes an amendment. Appends wait for it. The caller holds merging.
 func (b *Book) amend(plan func(a *amendment) error) error {
+	if b.shared != nil {
+		return b.amendShared(plan)
+	}
 	b.committing.Lock()
 	defer b.committing.Unlock()
+	return b.amendHeld(plan)
+}
+
+func (b *Book) amendHeld(plan func(a *amendment) error) error {
+	defer b.shelf.Hurry()()
 	err := b.awaitSeal()
+	if err == nil && b.state.Keys.Due(b.age()) {
+		err = b.record(note{}) // or the keys that it adds could be forgotten early
+	}
 	if err == nil && b.backlog > 0 {
 		err = b.sealNow()
 	}
@@ -36,7 +48,7 @@ func (b *Book) amend(plan func(a *amendment) error) error {
 		return err
 	}
 	a := &amendment{Book: b, next: checkpoint{Log: b.mark, Next: b.head.End(), State: b.state.clone()}}
-	if a.before, err = b.Snapshot(); err != nil {
+	if a.before, err = b.current(); err != nil {
 		return err
 	}
 	defer a.before.Release()
@@ -54,9 +66,16 @@ func (b *Book) amend(plan func(a *amendment) error) error {
 	if len(a.remove) > 0 {
 		a.next.State.Rewrites++
 	}
+	if b.shared != nil {
+		return a.enactShared()
+	}
+	state, rules := b.state, b.rules
 	if err := a.enact(); err != nil {
+		// Backups and replicas still read the book, and must not be told of what it lacks.
+		b.state, b.rules = state, rules
 		return b.fail(err)
 	}
+	b.setTimer()
 	return nil
 }
 
@@ -124,7 +143,14 @@ func (a *amendment) rewrite(p *part.Part, edit func(f *row.Fields) bool) error {
 
 // purge rewrites the parts that hold what the subjects' erasure takes, or one of the ids.
 func (a *amendment) purge(subjects map[string]bool, ids []int64) error {
+	if len(subjects) > 0 && a.shared == nil {
+		// Nothing would come back for these after a crash.
+		if err := a.removeLeftovers(); err != nil {
+			return err
+		}
+	}
 	slices.Sort(ids)
+	var refusal error
 	listed := func(n int64) bool {
 		_, found := slices.BinarySearch(ids, n)
 		return found
@@ -141,10 +167,14 @@ func (a *amendment) purge(subjects map[string]bool, ids []int64) error {
 				if subjects[string(f.Subject)] {
 					f.Erase()
 				}
-				return !listed(f.ID)
+				if !listed(f.ID) {
+					return true
+				}
+				refusal = cmp.Or(refusal, a.checkDuplicate(f))
+				return false
 			})
 		}
-		if err != nil {
+		if err = cmp.Or(err, refusal); err != nil {
 			return err
 		}
 	}

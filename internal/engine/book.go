@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/daybook/daybook/api"
@@ -32,6 +33,7 @@ type Book struct {
 	node   int
 	log    wal.Log
 	shelf  *part.Shelf
+	shared *sharing // nil outside a cluster
 
 	// stopped is why the book takes no more writes.
 	stopped  atomic.Pointer[error]
@@ -117,6 +119,12 @@ func openBook(s *Store, name string) (*Book, error) {
 // tidy checks that the manifest's blocks are there, and clears away what a crash left.
 func (b *Book) tidy() error {
 	if b.opts.ReadOnly {
+		// An amendment is in no log, and its writer may have been killed before the manifest was durable.
+		if state := &b.manifest.State; state.Rewrites > 0 || len(state.Seen) > 0 || len(state.Decrees) > 0 {
+			if err := b.opts.FS.SyncDir(b.dir); err != nil && !vfs.IsReadOnly(err) && !errors.Is(err, syscall.EINVAL) {
+				return err
+			}
+		}
 		return b.shelf.Check(b.manifest.Blocks, false)
 	}
 	// Nothing may be removed on the word of a manifest that a power cut could take back.
@@ -144,6 +152,14 @@ func (b *Book) Now() time.Time { return b.opts.Now() }
 
 // Snapshot returns every event that has been acknowledged. The caller must release it.
 func (b *Book) Snapshot() (*snapshot.Snapshot, error) {
+	if err := b.Sync(0); err != nil {
+		return nil, err
+	}
+	return b.current()
+}
+
+// current is Snapshot without asking what other servers have written. Only it may be called under committing.
+func (b *Book) current() (*snapshot.Snapshot, error) {
 	b.viewing.Lock()
 	defer b.viewing.Unlock()
 	if b.view == nil {
@@ -189,6 +205,9 @@ func (b *Book) update(s *snapshot.Snapshot) {
 	s.Zone, s.Processes, s.Originals = b.zone, b.rules.processes, b.rules.originals
 	s.History, s.Retain = b.origin.Identity+b.state.Rewrites, b.state.Retain
 	s.Heads[len(s.Heads)-1] = b.head.View
+	if b.shared != nil {
+		b.shared.shown.Store(b.mark.Seq)
+	}
 }
 
 func (b *Book) writable() error {
@@ -203,12 +222,18 @@ func (b *Book) stop(why error) { b.stopped.CompareAndSwap(nil, &why) }
 // fail stops the book after a failed write. Trying again could report success
 // for bytes that the kernel has dropped.
 func (b *Book) fail(err error) error {
+	if b.shared != nil {
+		return b.failShared(err)
+	}
 	b.stop(fmt.Errorf("the book %q takes no more writes until the store is reopened: %w", b.name, logError(err)))
 	return b.writable()
 }
 
 // close makes every later call fail with why.
 func (b *Book) close(why error) error {
+	if b.shared != nil {
+		b.stopShared(why)
+	}
 	b.committing.Lock()
 	var err error
 	if b.writable() == nil {
@@ -248,6 +273,7 @@ func (b *Book) wrapUp() error {
 
 // Zone is the book's time zone.
 func (b *Book) Zone() *time.Location {
+	_ = b.Sync(Lag) // whatever the zone is wanted for will meet the same failure
 	b.viewing.Lock()
 	defer b.viewing.Unlock()
 	if b.view == nil {

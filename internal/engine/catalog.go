@@ -38,20 +38,37 @@ func (s *Store) Create(name string, settings api.Settings) (*Book, error) {
 
 // CreateReplica makes an empty replica of another store's book.
 func (s *Store) CreateReplica(name string, origin Origin) (*Book, error) {
+	if !origin.Home.valid() {
+		return nil, api.Errorf(api.ErrInvalid, "the other store sent a malformed home for %q", name)
+	}
 	return s.create(name, api.Settings{Brand: origin.Brand.String()}, origin)
 }
 
 func (s *Store) create(name string, settings api.Settings, origin Origin) (*Book, error) {
+	if s.member != nil {
+		return s.createShared(name, settings, origin)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch err := s.find(name); {
 	case err == nil:
-		return nil, api.Errorf(api.ErrExists, "the book %q already exists", name)
+		return nil, bookExists(name)
 	case !errors.Is(err, api.ErrNotFound):
 		return nil, err
 	case s.opts.ReadOnly:
 		return nil, api.ErrReadOnly
 	}
+	m, err := s.newManifest(name, settings, origin)
+	if err == nil {
+		err = s.publishBook(name, m)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.book(name)
+}
+
+func (s *Store) newManifest(name string, settings api.Settings, origin Origin) (*manifest, error) {
 	m := &manifest{Origin: origin}
 	m.Log = wal.Mark{Hash: m.Identity}
 	if settings.Retain != nil {
@@ -64,13 +81,7 @@ func (s *Store) create(name string, settings api.Settings, origin Origin) (*Book
 	if err == nil {
 		m.Brand, err = s.chooseBrand(name, settings.Brand)
 	}
-	if err == nil {
-		err = s.publishBook(name, m)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return s.book(name)
+	return m, err
 }
 
 // publishBook builds the directory under a temporary name, so that a book is whole or absent.
@@ -94,6 +105,9 @@ func (s *Store) publishBook(name string, m *manifest) error {
 
 // brands maps each brand to its book.
 func (s *Store) brands() (map[id.Brand]string, error) {
+	if s.member != nil {
+		return s.sharedBrands(s.member.roster.now()), nil
+	}
 	names, err := s.list()
 	if err != nil {
 		return nil, err
@@ -114,6 +128,11 @@ func (s *Store) brands() (map[id.Brand]string, error) {
 
 // NameOf returns the book that has a brand.
 func (s *Store) NameOf(brand id.Brand) (string, error) {
+	if s.member != nil {
+		if _, err := s.member.roster.fresh(); err != nil {
+			return "", err
+		}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.books == nil {
@@ -164,6 +183,9 @@ func (s *Store) chooseBrand(name, given string) (id.Brand, error) {
 
 // Drop deletes a book, even a damaged one.
 func (s *Store) Drop(name string) error {
+	if s.member != nil {
+		return s.dropShared(name)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.find(name); err != nil {

@@ -38,12 +38,19 @@ func (b *Book) Erase(subject string) (events int, err error) {
 // blocks, even if a reader still has them mapped, bytes set aside from the log,
 // and the book's own derived files. The caller holds merging.
 func (b *Book) scrub() error {
+	if b.shared != nil {
+		return b.scrubShared()
+	}
 	b.committing.Lock()
 	defer b.committing.Unlock()
 	if err := b.awaitSeal(); err != nil { // a block being sealed is in no manifest yet
 		return err
 	}
-	err := b.shelf.Check(b.manifest.Blocks, true)
+	return errors.Join(b.shelf.Check(b.manifest.Blocks, true), b.opts.FS.SyncDir(filepath.Join(b.dir, blocksDir)), b.removeLeftovers())
+}
+
+// removeLeftovers durably removes the bytes set aside from the log, and the book's own derived files.
+func (b *Book) removeLeftovers() (err error) {
 	for _, place := range [...]struct{ dir, suffix string }{
 		{filepath.Join(b.dir, logDir), wal.TornSuffix},
 		{b.dir, ".idx"},
@@ -56,5 +63,5 @@ func (b *Book) scrub() error {
 		}
 		err = errors.Join(err, listErr, b.opts.FS.SyncDir(place.dir))
 	}
-	return errors.Join(err, b.opts.FS.SyncDir(filepath.Join(b.dir, blocksDir)))
+	return err
 }

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"maps"
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/digest"
@@ -23,8 +25,9 @@ import (
 
 // A Summary is what a book tells a replica before they exchange anything.
 type Summary struct {
-	Origin Origin `json:"origin"`
-	Home   Home   `json:"home"`
+	Origin    Origin    `json:"origin"`
+	Home      Home      `json:"home"`
+	Promotion Promotion `json:"promotion"`
 	Holding
 	// LastMoves has each node's last event with moves.
 	LastMoves Vector `json:"last_moves,omitempty"`
@@ -63,9 +66,12 @@ const (
 
 // moment returns a snapshot with the state of the same instant.
 func (b *Book) moment() (*snapshot.Snapshot, state, error) {
+	if err := b.Sync(0); err != nil {
+		return nil, state{}, err
+	}
 	b.committing.Lock()
 	defer b.committing.Unlock()
-	s, err := b.Snapshot()
+	s, err := b.current()
 	return s, b.state.clone(), err
 }
 
@@ -92,22 +98,35 @@ func (b *Book) Summary() (Summary, error) {
 		return Summary{}, err
 	}
 	defer s.Release()
+	rules := b.origin.rules(state.Decrees)
 	summary := Summary{
-		Origin: b.origin, Home: b.origin.rules(state.Decrees).home, Holding: state.holding(b.node),
-		LastMoves: Vector{}, Floor: max(state.Floor, state.Gaps), Retains: state.Retain > 0,
+		Origin: b.origin, Home: rules.home, Promotion: rules.promotion, Holding: state.holding(b.node),
+		Floor: max(state.Floor, state.Gaps), Retains: state.Retain > 0,
 	}
-	for _, p := range s.Parts() {
-		nodes, err := p.Nodes()
-		if err != nil {
-			return Summary{}, err
-		}
-		for _, n := range nodes {
-			if n.LastMove > summary.LastMoves[n.Number] {
-				summary.LastMoves[n.Number] = n.LastMove
-			}
+	summary.LastMoves, err = lastMoves(s)
+	return summary, err
+}
+
+// lastMoves also builds each part's sums that are missing, on all cores.
+func lastMoves(s *snapshot.Snapshot) (Vector, error) {
+	parts := s.Parts()
+	nodes := make([][]digest.Node, len(parts))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, p := range parts {
+		group.Go(func() (err error) {
+			nodes[i], err = p.Nodes()
+			return err
+		})
+	}
+	err := group.Wait()
+	last := Vector{}
+	for _, n := range slices.Concat(nodes...) {
+		if n.LastMove > last[n.Number] {
+			last[n.Number] = n.LastMove
 		}
 	}
-	return summary, nil
+	return last, err
 }
 
 // eachPast visits a part's events that a vector does not cover, until visit returns false.
@@ -143,7 +162,7 @@ func (b *Book) Parcel(has Holding, events bool) (Parcel, error) {
 		return Parcel{}, err
 	}
 	defer s.Release()
-	parcel := Parcel{After: has.Seen, Floor: max(state.Floor, state.Gaps)}
+	parcel := Parcel{After: maps.Clone(has.Seen), Floor: max(state.Floor, state.Gaps)}
 	for _, d := range state.Decrees {
 		if _, known := has.Decrees[d.ID]; !known {
 			parcel.Decrees = append(parcel.Decrees, d)
@@ -193,7 +212,7 @@ func (b *Book) Digest(c Common) (map[int]digest.Sum, error) {
 	seen, theirs := state.seen(b.node), d.theirs.originals()
 	for duplicate := range d.duplicates {
 		// This store has removed each that it knows of, once it had what stands for it.
-		if _, new := theirs[duplicate]; d.covers(duplicate) && (new || !seen.Has(s.Original(duplicate))) {
+		if _, news := theirs[duplicate]; d.covers(duplicate) && (news || !seen.Has(s.Original(duplicate))) {
 			err = cmp.Or(err, d.leaveOut(s, duplicate))
 		}
 	}

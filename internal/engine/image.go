@@ -1,39 +1,53 @@
 package engine
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/digest"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/snapshot"
-	"github.com/daybook/daybook/internal/vfs"
-	"github.com/daybook/daybook/internal/wal"
 )
 
 // An Image is a store with each book as it stood at one instant, while writes go
 // on. It is a catalog, and blocks that are named by their content and never change.
 type Image struct {
-	Catalog []byte
+	Catalog []byte `json:"catalog"`
 	// Incarnation is the store's.
-	Incarnation uint64
-	Blocks      []ImageBlock
-	snapshots   []*snapshot.Snapshot
+	Incarnation uint64 `json:"incarnation"`
+	// Books and Events leave out the system books.
+	Books  int   `json:"books"`
+	Events int64 `json:"events"`
+	// Blocks are in the order in which Restore asks for them.
+	Blocks []ImageBlock `json:"blocks"`
+
+	snapshots []*snapshot.Snapshot
 }
 
 // An ImageBlock is one file of an Image.
 type ImageBlock struct {
-	// Name is letters, digits, - and one slash.
-	Name string
+	// Name is hexadecimal digits and dashes.
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+	Sum  uint64 `json:"sum"`
+
 	part *part.Part
+}
+
+// Matches reports whether data is a whole and sound copy of the block.
+func (b ImageBlock) Matches(data []byte) (matches bool) {
+	file, err := pages.Open(b.Name, data)
+	if err == nil {
+		err = pages.Guard(func() { matches = file.Sum() == b.Sum && pages.Sum(file.Bytes(0, file.Size())) == b.Sum })
+	}
+	return matches && err == nil
 }
 
 // Bytes returns the file, checked. It is valid until the image is released.
@@ -61,7 +75,7 @@ type catalogBook struct {
 }
 
 func imageName(m *manifest, info *part.Info) string {
-	return fmt.Sprintf("%016x/%s", m.Identity, info.BlockName())
+	return fmt.Sprintf("%016x-%s", m.Identity, info.BlockName())
 }
 
 // Image captures the store's books and, if asked, its system books.
@@ -69,6 +83,9 @@ func (s *Store) Image(withSystem bool) (*Image, error) {
 	s.mu.Lock()
 	c := catalog{Store: s.identity}
 	s.mu.Unlock()
+	if s.member != nil {
+		c.Store = s.member.roster.now().store
+	}
 	image := &Image{Incarnation: c.Store.Incarnation}
 	var err error
 	// System books go first, so that none speaks of an event that the image lacks.
@@ -98,26 +115,36 @@ func (i *Image) addBooks(c *catalog, s *Store, system bool) error {
 	}
 	for _, name := range names {
 		b, err := s.Book(name)
+		if err == nil {
+			err = i.addBook(c, b, system)
+		}
+		if err != nil && !errors.Is(err, api.ErrNotFound) { // one may be dropped meanwhile
+			return fmt.Errorf("the book %q: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// addBook maps every block, so that the image outlives their files.
+func (i *Image) addBook(c *catalog, b *Book, system bool) error {
+	view, state, err := b.moment()
+	if err != nil {
+		return err
+	}
+	i.snapshots = append(i.snapshots, view)
+	m := manifest{Origin: b.origin, checkpoint: checkpoint{Next: view.End(), State: state}}
+	for _, p := range view.Parts() {
+		opened, err := p.Block()
 		if err != nil {
 			return err
 		}
-		view, state, err := b.moment()
-		if err != nil {
-			return err
-		}
-		i.snapshots = append(i.snapshots, view)
-		m := manifest{Origin: b.origin, checkpoint: checkpoint{Next: view.End(), State: state}}
-		for _, p := range view.Parts() {
-			info := p.Info
-			if !p.Sealed() {
-				if err := p.Read(func(b *block.Block) { info.Sum = b.File().Sum() }); err != nil {
-					return err
-				}
-			}
-			m.Blocks = append(m.Blocks, info)
-			i.Blocks = append(i.Blocks, ImageBlock{Name: imageName(&m, &info), part: p})
-		}
-		c.Books = append(c.Books, catalogBook{Name: name, System: system, Manifest: m})
+		info, size := p.Info, opened.File().Size()
+		info.Sum = opened.File().Sum() // a part of the head has none yet
+		m.Blocks = append(m.Blocks, info)
+		i.Blocks = append(i.Blocks, ImageBlock{Name: imageName(&m, &info), Size: int64(size + pages.Overhead(size)), Sum: info.Sum, part: p})
+	}
+	if c.Books = append(c.Books, catalogBook{Name: b.name, System: system, Manifest: m}); !system {
+		i.Books, i.Events = i.Books+1, i.Events+view.Events()
 	}
 	return nil
 }
@@ -130,6 +157,9 @@ func (s *Store) Enlist() (node int, err error) {
 	taken, err := s.nodes()
 	if err != nil {
 		return 0, err
+	}
+	if s.member != nil {
+		return s.enlistShared(taken)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -155,10 +185,17 @@ func (s *Store) nodes() ([]int, error) {
 			return nil, err
 		}
 		b.committing.Lock()
-		taken = slices.AppendSeq(taken, maps.Keys(b.state.Seen))
+		taken = b.state.appendNodes(taken)
 		b.committing.Unlock()
 	}
 	return taken, err
+}
+
+func (s *state) appendNodes(nodes []int) []int {
+	for i := range s.Decrees {
+		nodes = append(nodes, digest.NodeOf(s.Decrees[i].ID))
+	}
+	return slices.AppendSeq(nodes, maps.Keys(s.Seen))
 }
 
 // freeNode chooses at random, since replicas that have not met may be choosing too.
@@ -173,102 +210,4 @@ func freeNode(taken []int, random uint64) (int, error) {
 		return 0, api.Errorf(api.ErrTooLarge, "all %d node numbers have been used", id.MaxNode+1)
 	}
 	return free[random%uint64(len(free))], nil
-}
-
-// Restore fills an empty directory from an image, checking every block. The new
-// store has an incarnation of its own, and is the home of none of its users'
-// books. Its node is the one that Enlist gave or, for 0, one that the image does not know.
-func Restore(ctx context.Context, dir string, options Options, catalogFile []byte, node int, fetch func(name string) ([]byte, error)) (err error) {
-	c, err := openEnvelope[catalog]("the catalog", catalogFile)
-	if err != nil {
-		return err
-	}
-	s := &Store{opts: options.withDefaults(), dir: dir}
-	s.identity = identity{Incarnation: s.opts.Random(), Taken: append(c.Store.Taken, c.Store.Node), Filling: true}
-	for i := range c.Books {
-		state := &c.Books[i].Manifest.State
-		state.Seen = state.seen(c.Store.Node)
-		s.identity.Taken = slices.AppendSeq(s.identity.Taken, maps.Keys(state.Seen))
-	}
-	slices.Sort(s.identity.Taken)
-	s.identity.Taken = slices.Compact(s.identity.Taken)
-	if s.identity.Node = node; node == 0 {
-		if s.identity.Node, err = freeNode(s.identity.Taken, s.opts.Random()); err != nil {
-			return err
-		}
-	}
-	if err := vfs.MkdirSynced(s.opts.FS, dir); err != nil {
-		return err
-	}
-	lock, err := s.opts.FS.Lock(ctx, s.path(lockFile), false, s.opts.Waiting)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, lock.Close()) }()
-	if err := s.startFilling(); err != nil {
-		return err
-	}
-	for i := range c.Books {
-		if err := s.fill(ctx, &c.Books[i], fetch); err != nil {
-			return fmt.Errorf("the book %q: %w", c.Books[i].Name, err)
-		}
-	}
-	s.identity.Filling = false
-	return writeEnvelope(s.opts.FS, s.path(storeFile), &s.identity)
-}
-
-// startFilling marks an empty store so that nothing opens it half full, or clears one that was left so.
-func (s *Store) startFilling() error {
-	fsys := s.opts.FS
-	self, err := readEnvelope[identity](fsys, s.path(storeFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for _, dir := range [...]string{s.path(booksDir), s.path(systemDir)} {
-		names, err := fsys.List(dir)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if len(names) == 0 {
-			continue
-		}
-		if self == nil || !self.Filling {
-			return api.Errorf(api.ErrExists, "%s is not empty: name a new directory for the store", s.dir)
-		}
-		if err := fsys.RemoveAll(dir); err != nil {
-			return err
-		}
-	}
-	if err := fsys.MkdirAll(s.path(booksDir)); err != nil {
-		return err
-	}
-	return writeEnvelope(fsys, s.path(storeFile), &s.identity)
-}
-
-func (s *Store) fill(ctx context.Context, book *catalogBook, fetch func(name string) ([]byte, error)) error {
-	if err := CheckName(book.Name); err != nil {
-		return err
-	}
-	m, dir := &book.Manifest, s.path(booksDir, book.Name)
-	if book.System {
-		dir = s.path(systemDir, booksDir, book.Name)
-	}
-	blocks := filepath.Join(dir, blocksDir)
-	if err := vfs.MkdirSynced(s.opts.FS, blocks); err != nil {
-		return err
-	}
-	shelf := part.NewShelf(s.opts.FS, blocks)
-	for i := range m.Blocks {
-		data, err := fetch(imageName(m, &m.Blocks[i]))
-		if err = cmp.Or(ctx.Err(), err); err != nil {
-			return err
-		}
-		p, err := shelf.Adopt(m.Blocks[i], data)
-		if err != nil {
-			return err
-		}
-		m.Blocks[i] = p.Info
-	}
-	m.Log = wal.Mark{Hash: s.opts.Random()}
-	return m.create(s.opts.FS, dir)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/doc"
+	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -26,23 +27,21 @@ type Receipt struct {
 	// Duplicates counts the events that were found to repeat another under its key.
 	Duplicates int `json:"duplicates"`
 	// Clashes are keys that now name events of different content.
-	Clashes []Clash `json:"clashes,omitempty"`
-	// Subjects are those that got events, if the book has a process.
+	Clashes []api.Clash `json:"clashes,omitempty"`
+	// Subjects are those that got events, if the book's process has require guards.
 	Subjects []string `json:"subjects,omitempty"`
-}
-
-// A Clash is a key under which two replicas wrote different events.
-type Clash struct {
-	Key        string   `json:"key"`
-	IDs        [2]id.ID `json:"ids"`
-	Difference string   `json:"difference"`
+	// Erasures counts the subjects that the parcel erased.
+	Erasures int `json:"erasures"`
 }
 
 // Receive merges in a replica's parcel: all of it or, if anything in it is malformed, none.
 func (b *Book) Receive(parcel *Parcel) (Receipt, error) {
 	b.merging.Lock()
-	r := receiver{parcel: parcel, subjects: map[string]bool{}}
-	err := b.amend(r.plan)
+	var r receiver
+	err := b.amend(func(a *amendment) error {
+		r = receiver{parcel: parcel, subjects: map[string]bool{}}
+		return r.plan(a)
+	})
 	if err == nil && len(r.erasing) > 0 {
 		err = b.scrub()
 	}
@@ -96,7 +95,9 @@ func (r *receiver) plan(a *amendment) (err error) {
 	}
 	state.Seen = maps.Clone(r.seen)
 	delete(state.Seen, a.node)
-	r.store()
+	if err := r.store(); err != nil {
+		return err
+	}
 	r.receipt.Holding, r.receipt.Subjects = state.holding(a.node), slices.Sorted(maps.Keys(r.subjects))
 	return a.purge(r.erasing, r.displaced())
 }
@@ -117,7 +118,18 @@ func (r *receiver) takeDecrees() error {
 	r.receipt.Decrees = len(fresh)
 	state.Decrees = withDecrees(state.Decrees, fresh)
 	r.merged, r.erasing = r.origin.rules(state.Decrees), r.origin.rules(fresh).erased
-	return nil
+	r.receipt.Erasures = len(r.erasing)
+	if r.merged.promotion == r.rules.promotion {
+		return nil
+	}
+	// This store may have taken moves since the two were compared.
+	last, err := lastMoves(r.before)
+	for _, n := range last {
+		if err == nil && !r.merged.home.Allows(n) {
+			err = api.Errorf(api.ErrInvalid, "the event %s has moves that the book's new home, %s, lacks", id.ID{Brand: r.brand, N: n}, &r.merged.home)
+		}
+	}
+	return err
 }
 
 // checkNode is for a record that this store does not have.
@@ -189,13 +201,16 @@ func (r *receiver) findRepeats(f *row.Fields) error {
 }
 
 func (r *receiver) compare(stored, given *row.Fields) {
+	if originals := r.merged.originals(); snapshot.Follow(originals, stored.ID) == snapshot.Follow(originals, given.ID) {
+		return // the sender has found this pair
+	}
 	if r.merged.erased[string(stored.Subject)] {
 		stored.Erase()
 	}
 	low, high := min(stored.ID, given.ID), max(stored.ID, given.ID)
 	if difference := row.Difference(stored, given); difference != "" {
 		ids := [2]id.ID{{Brand: r.brand, N: low}, {Brand: r.brand, N: high}}
-		r.receipt.Clashes = append(r.receipt.Clashes, Clash{Key: string(given.Key), IDs: ids, Difference: difference})
+		r.receipt.Clashes = append(r.receipt.Clashes, api.Clash{Key: string(given.Key), IDs: ids, Difference: difference})
 		return
 	}
 	r.pairs = append(r.pairs, [2]int64{high, low})
@@ -207,22 +222,43 @@ func gone(n int64, originals map[int64]int64, seen Vector) bool {
 	return originals[n] != 0 && seen.Has(snapshot.Follow(originals, n))
 }
 
-func (r *receiver) store() {
+// checkDuplicate is for an event that a decree removes.
+func (b *Book) checkDuplicate(f *row.Fields) error {
+	if len(f.Key) == 0 || len(f.Moves) > 0 {
+		return api.Errorf(api.ErrInvalid, "the other store calls %s a duplicate, but it has moves or no key", id.ID{Brand: b.brand, N: f.ID})
+	}
+	return nil
+}
+
+func (r *receiver) store() error {
+	requires := false
+	if n := len(r.merged.processes); n > 0 && len(r.incoming.Items) > 0 {
+		definition, err := fold.Parse([]byte(r.merged.processes[n-1].Definition))
+		if err != nil {
+			return err
+		}
+		requires = len(definition.Require) > 0
+	}
 	var f row.Fields
 	for i := range r.incoming.Items {
 		r.incoming.Row(i).Split(&f)
+		if r.merged.originals()[f.ID] != 0 {
+			if err := r.checkDuplicate(&f); err != nil {
+				return err
+			}
+		}
 		if f.ID <= r.state.Floor || gone(f.ID, r.merged.originals(), r.seen) {
 			continue
 		}
 		if r.merged.erased[string(f.Subject)] {
 			f.Erase()
-		}
-		if len(r.merged.processes) > 0 {
+		} else if requires {
 			r.subjects[string(f.Subject)] = true
 		}
 		r.addRow(&f)
 		r.receipt.Events++
 	}
+	return nil
 }
 
 // displaced lists the stored events that must now make way.
@@ -237,17 +273,24 @@ func (r *receiver) displaced() (ids []int64) {
 
 func (b *Book) isHome(h *Home) bool { return h.Incarnation == b.store.identity.Incarnation }
 
-// Promote makes this store the book's home. It returns the home before.
-func (b *Book) Promote() (before Home, err error) {
+// AtHome reports whether this store is the book's home.
+func (b *Book) AtHome() bool {
+	b.committing.Lock()
+	defer b.committing.Unlock()
+	return b.isHome(&b.rules.home)
+}
+
+// Promote makes this store the book's home, unless it is already.
+func (b *Book) Promote() error {
 	b.committing.Lock()
 	defer b.committing.Unlock()
 	if err := b.refresh(); err != nil {
-		return Home{}, err
+		return err
 	}
-	if before = b.rules.home; b.isHome(&before) {
-		return before, nil
+	if b.isHome(&b.rules.home) {
+		return nil
 	}
 	home := b.store.asHome()
 	home.Seen = b.state.seen(b.node)
-	return before, b.record(note{Decree: Decree{Home: &home}})
+	return b.record(note{Decree: Decree{Home: &home}})
 }

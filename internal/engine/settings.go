@@ -76,6 +76,10 @@ func (b *Book) write(records [][]byte) error {
 
 // recoverFrom returns nil if a write only lost a race, and may be decided again.
 func (b *Book) recoverFrom(err error) error {
+	if b.shared != nil && errors.Is(err, wal.ErrBehind) {
+		b.shared.log.Yield()
+		return b.followOrFail()
+	}
 	if errors.Is(err, wal.ErrBehind) {
 		if err = b.catchUp(); err == nil {
 			return nil
@@ -86,6 +90,9 @@ func (b *Book) recoverFrom(err error) error {
 
 // refresh catches up with the other writers of a shared log. The caller holds committing.
 func (b *Book) refresh() error {
+	if b.shared != nil {
+		return b.syncShared(time.Now(), b.followOrFail)
+	}
 	if err := b.writable(); err != nil {
 		return err
 	}
@@ -104,6 +111,10 @@ func (b *Book) Alter(settings api.Settings) error {
 		if err := checkZone(settings.Zone); err != nil {
 			return err
 		}
+		defer b.store.AwaitOthers()
+	}
+	if err := b.Sync(0); err != nil {
+		return err
 	}
 	b.committing.Lock()
 	defer b.committing.Unlock()
@@ -188,6 +199,9 @@ func (b *Book) Info() (api.BookInfo, error) {
 	keys := &b.state.Keys
 	info.Zone, info.Horizon = b.rules.zone, keys.Horizon
 	info.Retain, info.Node, info.Home = b.state.Retain, b.node, b.rules.home.Node
+	if !b.isHome(&b.rules.home) {
+		info.Elsewhere = b.rules.home.Place
+	}
 	info.KeysHeld, info.KeysForgotten = int64(keys.Held())+b.state.LastingKeys, int64(keys.Forgotten())
 	info.KeyBytes = int64(b.keyring.set.Bytes())
 	return info, nil

@@ -7,13 +7,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/row"
 )
 
 // A Decree is a change to a book that its replicas share, by set union as they do events.
@@ -46,7 +49,10 @@ func (d *Decree) check() error {
 	if d.Process != "" && err == nil {
 		_, err = fold.Parse([]byte(d.Process))
 	}
-	if err == nil && (d.ID <= 0 || d.Rank <= 0 || d.Rank > 1<<53 || d.empty() || !eachPair(d.Duplicates, func(int64, int64) {})) {
+	signed := d.ID > 0 && d.Rank > 0 && d.Rank <= 1<<53
+	sound := len(d.Erase) <= row.MaxNameBytes && utf8.ValidString(d.Erase) && (d.Home == nil || d.Home.valid()) &&
+		eachPair(d.Duplicates, func(int64, int64) {})
+	if err == nil && (!signed || !sound || d.empty()) {
 		err = api.ErrInvalid
 	}
 	if err != nil {
@@ -101,20 +107,42 @@ type Home struct {
 
 func (h *Home) String() string { return fmt.Sprintf("node %d (%s)", h.Node, h.Place) }
 
+func (h *Home) valid() bool { return h.Node >= 0 && h.Node <= id.MaxNode && utf8.ValidString(h.Place) }
+
 // Allows reports whether an event with moves may have the id's integer.
 func (h *Home) Allows(n int64) bool { return digest.NodeOf(n) == h.Node || h.Seen.Has(n) }
 
 func (s *Store) asHome() Home {
+	return Home{Node: s.identity.Node, Incarnation: s.identity.Incarnation, Place: s.Place()}
+}
+
+// Place says where the store is.
+func (s *Store) Place() string {
 	// The names only help a person to find the store, so a failure leaves them out.
 	host, _ := os.Hostname()
 	dir, _ := filepath.Abs(s.dir)
-	return Home{Node: s.identity.Node, Incarnation: s.identity.Incarnation, Place: dir + " on " + host}
+	if s.member != nil {
+		dir = "the cluster of the server in " + dir
+	}
+	return strings.ToValidUTF8(dir+" on "+host, "?")
+}
+
+// A Promotion names the decree that made a home. It is zero for a book's first.
+type Promotion struct {
+	Rank int64 `json:"rank"`
+	ID   int64 `json:"id"`
+}
+
+// Overrides reports whether p applies after q.
+func (p Promotion) Overrides(q Promotion) bool {
+	return p.Rank > q.Rank || p.Rank == q.Rank && p.ID > q.ID
 }
 
 // rules is what a book's decrees add up to.
 type rules struct {
 	zone      string
 	home      Home
+	promotion Promotion
 	processes []api.ProcessVersion
 	erased    map[string]bool
 	// originals maps each duplicate to the event that it repeats. Few reads need it.
@@ -133,7 +161,7 @@ func (o *Origin) rules(decrees []Decree) rules {
 	for _, d := range decrees {
 		r.zone = cmp.Or(d.Zone, r.zone)
 		if d.Home != nil {
-			r.home = *d.Home
+			r.home, r.promotion = *d.Home, Promotion{Rank: d.Rank, ID: d.ID}
 		}
 		if d.Process != "" {
 			r.processes = append(r.processes, api.ProcessVersion{ID: id.ID{Brand: o.Brand, N: d.ID}, Definition: d.Process})

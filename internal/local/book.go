@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"math"
+	"sync"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
@@ -23,6 +24,10 @@ type Book struct {
 	Recorder *notify.Recorder
 
 	store *Store
+
+	settingClaims sync.Mutex
+	// claimsSet tells that the claims have this book's horizon.
+	claimsSet bool
 }
 
 // Read runs a read on a snapshot, giving it the wall clock in Unix nanoseconds.
@@ -57,7 +62,12 @@ func (b *Book) View(read func(s *snapshot.Snapshot, now int64) error) error {
 
 func (b *Book) Info(context.Context) (api.BookInfo, error) { return b.Engine.Info() }
 
-func (b *Book) Alter(_ context.Context, settings api.Settings) error { return b.Engine.Alter(settings) }
+func (b *Book) Alter(_ context.Context, settings api.Settings) error {
+	if err := b.Engine.Alter(settings); err != nil || settings.Horizon == nil {
+		return err
+	}
+	return b.realignClaims()
+}
 
 func (b *Book) Compact(ctx context.Context) error { return b.Engine.Compact(ctx) }
 

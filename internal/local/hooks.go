@@ -34,6 +34,8 @@ type Hook struct {
 	// restore, which brings back the book and the hook together.
 	Identity uint64 `json:"identity"`
 	Start    uint64 `json:"start"`
+	// Incarnation is that of the store that it was added to.
+	Incarnation uint64 `json:"incarnation"`
 }
 
 // Progress is how far a hook has got.
@@ -60,7 +62,7 @@ func (s *Store) AddHook(ctx context.Context, settings api.HookSettings) (api.Hoo
 	_, _ = rand.Read(secret) // it never fails
 	hook := Hook{
 		ID: "hook_" + strings.ToLower(rand.Text()[:12]), HookSettings: settings,
-		Secret: "whsec_" + base64.StdEncoding.EncodeToString(secret), Identity: b.Engine.Identity(),
+		Secret: "whsec_" + base64.StdEncoding.EncodeToString(secret), Identity: b.Engine.Identity(), Incarnation: s.Engine.Incarnation(),
 	}
 	if hook.Start, err = stream.Start(settings.After); err != nil {
 		return api.Hook{}, err
@@ -163,6 +165,9 @@ func (s *Store) Hooks(ctx context.Context) ([]api.Hook, error) {
 		} else {
 			hook.Behind = int64(end - min(progress.Position, end))
 		}
+		if s.Holds(&stored[i]) {
+			hook.Failure = "held since a restore, as the original may still deliver it: promote the book, or add the hook again"
+		}
 		hooks[i] = hook
 	}
 	return hooks, nil
@@ -192,11 +197,23 @@ func (s *Store) hookBook(hook *Hook) (*Book, error) {
 	return b, err
 }
 
+// Holds reports whether a hook came from a backup, and waits for its book to be promoted.
+func (s *Store) Holds(hook *Hook) bool {
+	if hook.Incarnation == s.Engine.Incarnation() {
+		return false
+	}
+	b, err := s.hookBook(hook)
+	return err == nil && !b.Engine.AtHome()
+}
+
 // HookStream opens the stream that a hook delivers.
 func (s *Store) HookStream(ctx context.Context, hook *Hook) (*notify.Stream, error) {
 	b, err := s.hookBook(hook)
 	if err != nil {
 		return nil, err
+	}
+	if s.Holds(hook) {
+		return nil, api.Errorf(api.ErrInvalid, "the hook is held until %q is promoted", hook.Book)
 	}
 	return b.Recorder.Stream(ctx, hook.Stages, hook.Where)
 }

@@ -34,6 +34,15 @@ func Open(ctx context.Context, dir string, options engine.Options) (*Store, erro
 	return &Store{Engine: e, books: map[string]*Book{}}, nil
 }
 
+// Join opens a cluster's store, with its cache in a directory.
+func Join(ctx context.Context, dir string, options engine.Options, membership engine.Membership) (*Store, error) {
+	e, err := engine.Join(ctx, dir, options, membership)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{Engine: e, books: map[string]*Book{}}, nil
+}
+
 // wrap gives each open book one stage index.
 func (s *Store) wrap(e *engine.Book, err error) (*Book, error) {
 	if err != nil {
@@ -47,8 +56,9 @@ func (s *Store) wrapAs(name string, e *engine.Book) *Book {
 	defer s.mu.Unlock()
 	b := s.books[name]
 	if b == nil || b.Engine != e {
-		b = &Book{Engine: e, Stages: stages.NewIndex(e.Files())}
+		b = &Book{store: s, Engine: e, Stages: stages.NewIndex(e.Files())}
 		b.Recorder = s.newRecorder(b)
+		e.OnErasure(b.Stages.Forget)
 		s.books[name] = b
 	}
 	return b
@@ -78,6 +88,7 @@ func (s *Store) Books(context.Context) ([]api.BookInfo, error) {
 	if err != nil {
 		return nil, err
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !s.Engine.Serves(name) })
 	infos := make([]api.BookInfo, len(names))
 	for i, name := range names {
 		b, err := s.Engine.Book(name)
@@ -102,7 +113,7 @@ func (s *Store) Drop(_ context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return s.dropOrphans()
+	return errors.Join(s.dropOrphans(changesPrefix, changesBook), s.dropOrphans(claimsPrefix, claimsBook))
 }
 
 // Get implements api.Store.

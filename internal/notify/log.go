@@ -37,6 +37,8 @@ type span struct {
 	stages.Point
 	// Process is the version that they were last read through.
 	Process id.ID `json:"process"`
+	// History is the book's. It changes when events are erased or removed.
+	History uint64 `json:"history"`
 }
 
 const everyone = math.MaxInt64

@@ -134,7 +134,7 @@ func (r *Recorder) record(ctx context.Context) (err error) {
 	defer s.Release()
 
 	spans := r.tip.mark.Spans
-	to := span{Through: everyone, Process: s.Processes[len(s.Processes)-1].ID}
+	to := span{Through: everyone, Process: s.Processes[len(s.Processes)-1].ID, History: s.History}
 	to.Point = stages.Point{Position: s.End(), Now: steadyNow(r.book.Now().UnixNano(), spans)}
 	if len(spans) == 0 {
 		// What happened before anyone asked is no news.
@@ -145,7 +145,8 @@ func (r *Recorder) record(ctx context.Context) (err error) {
 		return r.store(ctx, nil, mark{Spans: []span{to}, Next: changes.Next})
 	}
 	from := spans[0]
-	if len(spans) == 1 && from.Process == to.Process && from.Position == to.Position && from.Now <= to.Now && to.Now < r.tip.mark.Next {
+	same := len(spans) == 1 && from.Process == to.Process && from.History == to.History && from.Position == to.Position
+	if same && from.Now <= to.Now && to.Now < r.tip.mark.Next {
 		return nil
 	}
 	if r.book.ReadOnly() {

@@ -102,13 +102,18 @@ func (v *sieve) news(ctx context.Context, c *stages.Change) (news []api.StageCha
 		}
 	}
 	var told map[string]api.Direction
-	if len(history) > 0 {
+	// An event that replaces its duplicate looks new, though subscribers have heard what it did.
+	rewritten := v.from.History != v.book.History
+	if len(history) > 0 || rewritten {
 		if told, err = lastAnnounced(ctx, v.log, c.Subject); err != nil {
 			return nil, err
 		}
 	}
 	add := func(crossings []stages.Crossing, direction, opposite api.Direction) {
 		for _, crossing := range crossings {
+			if rewritten && told[crossing.Stage] == direction {
+				continue
+			}
 			// History is told only where it takes back what subscribers have heard.
 			if !slices.Contains(history, crossing.Stage) || told[crossing.Stage] == opposite {
 				news = append(news, api.StageChange{Subject: c.Subject, Stage: crossing.Stage, Change: direction, At: crossing.At})

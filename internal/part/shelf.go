@@ -25,6 +25,8 @@ type Shelf struct {
 	dir     string
 	// retiring has the names of the retired parts that readers still hold.
 	retiring sync.Map
+	// fetch is nil unless the directory is only a cache.
+	fetch Fetch
 }
 
 // NewShelf returns the shelf in a directory, which must exist.
@@ -90,6 +92,7 @@ func (s *Shelf) put(info Info, b *block.Block) (_ *Part, err error) {
 			break
 		}
 	}
+	info.Edition = 0
 	dir := filepath.Join(s.dir, info.Name)
 	if err := s.fs.MkdirAll(dir); err != nil {
 		return nil, err
@@ -98,12 +101,12 @@ func (s *Shelf) put(info Info, b *block.Block) (_ *Part, err error) {
 	var damage error
 	var deriving sync.WaitGroup
 	deriving.Go(func() { sidecars, damage = derive(&info, b, s.cores()) })
-	unreadable := pages.Guard(func() { err = vfs.WriteSynced(s.fs, filepath.Join(dir, DataFile), b.File().Whole()) })
+	unreadable := pages.Guard(func() { err = s.write(filepath.Join(dir, DataFile), b.File().Whole()) })
 	deriving.Wait()
 	err = cmp.Or(unreadable, damage, err)
 	for _, file := range sidecars {
 		if err == nil {
-			err = vfs.WriteSynced(s.fs, filepath.Join(dir, file.name), file.data)
+			err = s.write(filepath.Join(dir, file.name), file.data)
 		}
 	}
 	if err != nil {
@@ -148,6 +151,9 @@ func (s *Shelf) Verify(info Info, inspect func(*block.Block)) (rebuilt []string,
 	p := s.Part(info)
 	p.Hold()
 	defer p.Release()
+	if err := p.pullAll(); err != nil {
+		return nil, err
+	}
 	damage := p.Read(func(b *block.Block) {
 		checkWhole(b, &info)
 		inspect(b)

@@ -64,6 +64,12 @@ type model struct {
 	// now is the wall clock, and age the time for which the store has been open.
 	now time.Time
 	age time.Duration
+
+	erased []string
+	// spans are the acknowledged events of a second book, which has retention.
+	spans []span
+	// latest is the furthest that the wall clock has been when that book could drop any.
+	latest time.Time
 }
 
 // An outcome is one way in which a call may end.
@@ -106,6 +112,9 @@ func (m *model) predict(c call, forgetful bool) outcome {
 	o := outcome{verdicts: make([]api.Verdict, len(c.events)), entries: make([]*entry, len(c.events))}
 	book := slices.Clip(m.entries)
 	for i, in := range c.events {
+		if slices.Contains(m.erased, in.Subject) {
+			in.Actor, in.Data = "", nil
+		}
 		first := holder(book, in.Key)
 		if forgetful && m.mayForget(first) {
 			first = nil

@@ -32,6 +32,10 @@ var operations = []operation{
 	{"wait", 8, (*world).wait},
 	{"set the clock", 4, (*world).setClock},
 	{"read", 4, func(w *world) error { return w.model.compare(w.ctx, w.book, w.Rand) }},
+	{"erase", 2, (*world).erase},
+	{"back up", 3, (*world).backUp},
+	{"restore", 2, (*world).restore},
+	{"keep spans", 7, (*world).keepSpans},
 	{"verify", 1, (*world).verify},
 	{"close and open", 4, (*world).reopen},
 }

@@ -37,6 +37,9 @@ func TestSimulation(t *testing.T) {
 		}
 		total.add(w.tally)
 	}
+	if *seeds >= 40 && min(total.erasures, total.restores, total.expired) == 0 {
+		t.Error("no run erased, restored or dropped anything")
+	}
 	t.Logf("%d crashes: %+v", total.crashes(), total)
 }
 

@@ -25,6 +25,7 @@ type world struct {
 	*traffic
 	ctx   context.Context
 	disk  *crashfs.FS
+	dir   string
 	store *local.Store
 	book  *local.Book
 	// uptime is the monotonic clock, which starts anywhere in each process.
@@ -36,6 +37,10 @@ type world struct {
 	// doubts are the writes that failed since the last that succeeded. One may turn out to be stored.
 	doubts []doubt
 	files  [][]input
+	// backups has what each finished backup of this store must hold, by number.
+	backups map[int]*model
+	// spare counts the directories that restores have used up.
+	spare int
 
 	trace []string
 	tally
@@ -44,17 +49,20 @@ type world struct {
 // A doubt looks for its write in a reopened book and, if it is there, puts it in the model.
 type doubt func(events []api.Event) (stored bool, err error)
 
-type tally struct{ powerCuts, kills, inRecovery, ioErrors, fullDisks, steps int }
+type tally struct{ powerCuts, kills, inRecovery, ioErrors, fullDisks, steps, erasures, restores, expired int }
 
 func (t *tally) crashes() int { return t.powerCuts + t.kills }
 
 func (t *tally) add(u tally) {
-	*t = tally{t.powerCuts + u.powerCuts, t.kills + u.kills, t.inRecovery + u.inRecovery, t.ioErrors + u.ioErrors, t.fullDisks + u.fullDisks, t.steps + u.steps}
+	*t = tally{
+		t.powerCuts + u.powerCuts, t.kills + u.kills, t.inRecovery + u.inRecovery, t.ioErrors + u.ioErrors, t.fullDisks + u.fullDisks,
+		t.steps + u.steps, t.erasures + u.erasures, t.restores + u.restores, t.expired + u.expired,
+	}
 }
 
 func newWorld(ctx context.Context, seed uint64) *world {
 	t := newTraffic(seed)
-	return &world{traffic: t, ctx: ctx, disk: crashfs.New(seed), calm: pick(t.Rand, 2, 2, 4, 12)}
+	return &world{traffic: t, ctx: ctx, disk: crashfs.New(seed), dir: storeDir, backups: map[int]*model{}, calm: pick(t.Rand, 2, 2, 4, 12)}
 }
 
 func (w *world) logf(format string, args ...any) {
@@ -186,7 +194,7 @@ func (w *world) open() (err error) {
 	}
 	options := w.options()
 	options.Create = true
-	if w.store, err = local.Open(w.ctx, storeDir, options); err != nil {
+	if w.store, err = local.Open(w.ctx, w.dir, options); err != nil {
 		return err
 	}
 	settings := api.Settings{Zone: w.Zone.String()}
@@ -207,7 +215,7 @@ func (w *world) open() (err error) {
 func (w *world) openToRead() error {
 	options := w.options()
 	options.ReadOnly = true
-	store, err := local.Open(w.ctx, storeDir, options)
+	store, err := local.Open(w.ctx, w.dir, options)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -13,16 +14,30 @@ import (
 
 // Books lists books. Like the other lists that are already in memory, it leaves a failed write for Flush.
 func (s *Screen) Books(books []api.BookInfo) {
-	table := s.Table("book", "brand", "zone", "events", "size", "retry window", "keys held", "forgotten", "key memory")
+	headings := []string{"book", "brand", "zone", "events", "size", "retry window", "keys held", "forgotten", "key memory"}
+	retains := slices.ContainsFunc(books, func(b api.BookInfo) bool { return b.Retain > 0 })
+	if retains {
+		headings = append(headings, "retains")
+	}
+	table := s.Table(headings...)
 	for _, b := range books {
 		window := "never"
 		if b.Horizon.IsBounded() {
 			window = calendar.Duration{Exact: b.Horizon.RetryWindow()}.String()
 		}
-		_ = table.Row(Accent.Exact(b.Name), Plain.Text(b.Brand), Plain.Exact(cmp.Or(b.Zone, "UTC")), Count(b.Events), size(b.Bytes),
-			Plain.Text(window), Count(b.KeysHeld), Count(b.KeysForgotten), size(b.KeyBytes))
+		cells := []Span{Accent.Exact(b.Name), Plain.Text(b.Brand), Plain.Exact(cmp.Or(b.Zone, "UTC")), Count(b.Events), size(b.Bytes),
+			Plain.Text(window), Count(b.KeysHeld), Count(b.KeysForgotten), size(b.KeyBytes)}
+		if retains {
+			cells = append(cells, Plain.Text(Retention(b.Retain)))
+		}
+		_ = table.Row(cells...)
 	}
 	table.End()
+	for _, b := range books {
+		if b.Elsewhere != "" {
+			s.Line(Dim.Format("%s takes moves only at its home, node %d (%s).", b.Name, b.Home, b.Elsewhere))
+		}
+	}
 }
 
 func size(bytes int64) Span { return Span{text: humanize.Bytes(uint64(bytes)), kind: sizeSpan} }

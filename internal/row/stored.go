@@ -1,6 +1,9 @@
 package row
 
-import "github.com/daybook/daybook/id"
+import (
+	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/doc"
+)
 
 // AddStored adds an event that another store sent, with its id, and returns what
 // is wrong with it, or "". It goes by way of the event's JSON, so its bytes are
@@ -18,12 +21,23 @@ func (b *Batch) AddStored(f *Fields, brand id.Brand) (problem string) {
 		return TooLarge
 	}
 	spelled := *f
-	spelled.Flags &^= NoSubject | NoAt
+	spelled.Flags &^= NoAt | HasData
 	e := spelled.Event()
-	b.AddEvent(&e)
+	p := &b.parser
+	p.FromEvent(&e) // only data can fail it
+	if f.Flags&HasData != 0 {
+		// The limit on JSON does not apply, since ours may be longer than the writer's was.
+		var err error
+		if p.data, err = doc.ParseObject(p.data[:0], f.Data.AppendJSON(nil)); err != nil {
+			return "data: " + err.Error()
+		}
+		p.Fields.Data = p.data
+	}
+	b.Add(&p.Fields, nil)
 	last := len(b.Items) - 1
 	if problem = b.Items[last].Malformed(); problem == "" {
 		b.Row(last).SetID(f.ID)
+		copy(b.Row(last).Subject(), f.Subject)
 		b.Row(last).AddFlags(f.Flags)
 	}
 	return problem

@@ -29,6 +29,8 @@ type Call struct {
 	w       http.ResponseWriter
 	control *http.ResponseController
 	owner   bool
+	// patient is set for a client that has slow work to do between its reads.
+	patient bool
 	secret  string
 
 	ctx      context.Context

@@ -133,7 +133,7 @@ func (c *Call) stall() time.Duration {
 		c.slot.Release(1)
 		c.slot = gates.downloads
 	}
-	if c.slot == gates.downloads {
+	if c.slot == gates.downloads || c.patient {
 		return patient * c.limits.Stall
 	}
 	return c.limits.Stall

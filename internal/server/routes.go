@@ -27,6 +27,7 @@ func (s *Server) routes() {
 	s.fileRoutes()
 	s.tokenRoutes()
 	s.liveRoutes()
+	s.keepingRoutes()
 	s.producerRoutes()
 }
 

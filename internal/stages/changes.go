@@ -52,8 +52,8 @@ type Crossing struct {
 // that was entered and left again in between is none either.
 //
 // From the Point that the last call gave, the work follows the subjects that may
-// have changed. From any other it may take a bulk fold. The Point must come from
-// the same Snapshot.History.
+// have changed. From any other it may take a bulk fold. Across a change of
+// Snapshot.History, the Point stands for its events as they are now.
 func (x *Index) Changes(ctx context.Context, s *snapshot.Snapshot, from Point, now int64) (Changes, error) {
 	l, err := newLens(s, api.Clocks{}, now)
 	if err != nil {

@@ -163,6 +163,13 @@ func (x *Index) publish(v *version) bool {
 	return true
 }
 
+// Forget drops all that is in memory, which may hold facts that have been erased.
+func (x *Index) Forget() {
+	x.turn <- struct{}{}
+	defer x.leave()
+	x.forget()
+}
+
 func (x *Index) forget() {
 	x.versions.Store(new([]*version))
 	x.trails, x.watched = trails{}, nil

@@ -67,7 +67,9 @@ func (s *service) assign(ctx context.Context) {
 	}
 	hooks, hooksErr := s.store.StoredHooks(ctx)
 	for _, hook := range hooks {
-		wanted[hook.ID] = func(ctx context.Context) error { return s.deliver(ctx, &hook) }
+		if s.store.Engine.Serves(hook.Book) && !s.store.Holds(&hook) {
+			wanted[hook.ID] = func(ctx context.Context) error { return s.deliver(ctx, &hook) }
+		}
 	}
 	err := cmp.Or(booksErr, hooksErr)
 	if err != nil && ctx.Err() == nil {
@@ -92,7 +94,7 @@ func (s *service) assign(ctx context.Context) {
 func (s *service) keep(ctx context.Context, name string, job func(context.Context) error) {
 	for waits := s.newBackOff(); ; {
 		start := time.Now()
-		err := job(ctx)
+		err := s.store.Engine.Alone(ctx, name, job)
 		if time.Since(start) > s.LongestRetry {
 			waits.Reset()
 		}

@@ -1,0 +1,44 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/replica"
+	"github.com/daybook/daybook/internal/wire"
+)
+
+func (s *Server) keepingRoutes() {
+	HandleJSON(s, Route{
+		Method: http.MethodPost, Path: bookPath + "/erase", ID: "eraseSubject", Summary: "Erase a subject's data and actors, for good",
+		Right: api.Admin, Load: Job, Body: Content{wire.JSON: wire.Erasure{}},
+	}, onBook(func(c *Call, r *Reading, _ *None) (erased wire.Erased, err error) {
+		var erasure wire.Erasure
+		if err = c.Decode(&erasure); err == nil {
+			erased.Events, err = r.Erase(c.ctx, erasure.Subject)
+		}
+		return erased, err
+	}))
+	HandleJSON(s, Route{
+		Method: http.MethodPost, Path: bookPath + "/promote", ID: "promoteBook", Summary: "Make this store the one that accepts the book's moves",
+		Right: api.Admin, Load: Quick,
+	}, onBook(func(c *Call, r *Reading, _ *None) (api.BookInfo, error) {
+		if err := r.Promote(c.ctx); err != nil {
+			return api.BookInfo{}, err
+		}
+		return r.Info(c.ctx)
+	}))
+	s.Handle(Route{
+		Method: http.MethodPost, Path: "/v1/replica/{step}", ID: "replicate", Summary: "Take one step of a sync, clone or backup",
+		Description: "The messages are private to Daybook's own commands and library.",
+		Right:       Unlimited, Load: Job, Body: Content{wire.Bytes: nil}, Reply: Content{wire.Bytes: nil},
+	}, func(c *Call) error {
+		message, err := c.Body()
+		if err != nil {
+			return err
+		}
+		c.patient = true
+		c.Header().Set("Content-Type", wire.Bytes)
+		return replica.Answer(c.ctx, s.Store, c.Request.PathValue("step"), message, c.Writer())
+	})
+}
