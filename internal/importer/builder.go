@@ -22,8 +22,7 @@ type notes struct {
 	// These count rows of other shapes than Daybook's.
 	withoutSubject, withoutTime int64
 	emptyTraces                 int64
-	// unsureNumber is a cell that was left as text for want of a decimal mark.
-	unsureNumber string
+	doubts                      []doubt
 }
 
 func (n *notes) merge(other *notes) {
@@ -33,7 +32,11 @@ func (n *notes) merge(other *notes) {
 	n.withoutSubject += other.withoutSubject
 	n.withoutTime += other.withoutTime
 	n.emptyTraces += other.emptyTraces
-	n.unsureNumber = cmp.Or(n.unsureNumber, other.unsureNumber)
+	for _, d := range other.doubts {
+		if len(n.doubts) < maxDoubts && !slices.ContainsFunc(n.doubts, func(held doubt) bool { return held.column == d.column }) {
+			n.doubts = append(n.doubts, d)
+		}
+	}
 }
 
 func (j *job) newDecoder() func(*chunk) {
@@ -55,6 +58,9 @@ func (b *builder) reject(at span, cause string) {
 func (b *builder) add(at span, f *row.Fields, extra *row.Extra, timeText []byte) {
 	c := b.c
 	c.spans = append(c.spans, at)
+	if b.survey != nil {
+		return
+	}
 	if len(f.Key) > 0 {
 		c.batch.AddScanned(f, extra)
 		return
@@ -78,6 +84,7 @@ func (b *builder) add(at span, f *row.Fields, extra *row.Extra, timeText []byte)
 func (b *builder) readTime(f *row.Fields, column string, text []byte, at span) (problem string) {
 	if b.survey != nil {
 		b.survey.times.see(text, func() int64 { return b.c.lineAt(at.start) })
+		return ""
 	}
 	if f.At, problem = b.clock.read(text); problem != "" {
 		return fmt.Sprintf("%.80q in %s %s", text, column, problem)

@@ -44,6 +44,9 @@ func (c *clock) read(text []byte) (nanos int64, problem string) {
 		return c.instant(&s, text)
 	}
 	whole, fraction, ok := unixNumber(text)
+	if !ok && s.isClockAlone(text) {
+		return 0, "is a time of day without a date: in a table, join the two columns with --at 'DATE+TIME'"
+	}
 	if !ok {
 		return 0, "is not a time that import knows: name its layout with --time-format, or another column with --at"
 	}
@@ -246,9 +249,8 @@ func (t *timeSurvey) see(text []byte, line func() int64) {
 	}
 }
 
-func (t *timeSurvey) undecided() bool {
-	return t.sawOpen && t.clash.line == 0 && bits.OnesCount8(uint8(t.orders)) > 1
-}
+// undecided holds even when one order is left, since any later row may contradict it.
+func (t *timeSurvey) undecided() bool { return t.sawOpen && t.clash.line == 0 }
 
 func (t *timeSurvey) decide(c *clock) error {
 	if t.told {

@@ -157,8 +157,8 @@ func (m *committer) summarize(succeeded bool) api.ImportSummary {
 	if n.emptyTraces > 0 {
 		m.warnf("traces without events, which add nothing: %d", n.emptyTraces)
 	}
-	if n.unsureNumber != "" {
-		m.warnf("%s is kept as text, as are cells like it: %s", n.unsureNumber, decimalAdvice)
+	for _, d := range n.doubts {
+		m.warnf("%s", d.warning)
 	}
 	s.Warnings = m.warnings
 	return s

@@ -13,6 +13,8 @@ type csvReader struct {
 	cells     [][]byte
 	unquoted  []byte
 	problem   string
+	// quoted tells that the row may have quoted cells.
+	quoted bool
 }
 
 // next reads the row at data[i:], and returns where the next one starts.
@@ -20,8 +22,10 @@ func (r *csvReader) next(data []byte, i int) int {
 	r.cells, r.unquoted, r.problem = r.cells[:0], r.unquoted[:0], ""
 	if n := bytes.IndexByte(data[i:], '\n'); n >= 0 && bytes.IndexByte(data[i:i+n], '"') < 0 {
 		r.splitPlain(data[i : i+n])
+		r.quoted = false
 		return i + n + 1
 	}
+	r.quoted = true
 	for {
 		start := i
 		for i < len(data) && data[i] != r.separator && data[i] != '\n' && data[i] != '"' {

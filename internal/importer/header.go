@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/daybook/daybook/internal/doc"
@@ -21,7 +22,9 @@ type header struct {
 	titleRows int
 	// columns holds each field's column, or -1.
 	columns [fieldCount]int
-	missing []field
+	// clockColumn holds the time of day under --at DATE+TIME, and is otherwise -1.
+	clockColumn int
+	missing     []field
 }
 
 // detectTable finds the separator and the header: the first row that has the
@@ -68,7 +71,7 @@ func (j *job) detectTable(head []byte) (format, error) {
 }
 
 func (n *naming) asHeader(r *csvReader) *header {
-	h := &header{separator: r.separator, columns: [fieldCount]int{-1, -1, -1, -1, -1}}
+	h := &header{separator: r.separator, columns: [fieldCount]int{-1, -1, -1, -1, -1}, clockColumn: -1}
 	var ranks [fieldCount]uint8
 	for i, cell := range r.cells {
 		h.cells = append(h.cells, string(trim(cell)))
@@ -76,6 +79,11 @@ func (n *naming) asHeader(r *csvReader) *header {
 			if rank > ranks[f] {
 				ranks[f], h.columns[f] = rank, i
 			}
+		}
+	}
+	if date, clock, joined := strings.Cut(n.flags[atField], "+"); joined && h.columns[atField] < 0 {
+		if dates, clocks := h.find(date), h.find(clock); min(dates, clocks) >= 0 {
+			h.columns[atField], h.clockColumn = dates, clocks
 		}
 	}
 	for f := range fieldCount {
@@ -88,6 +96,10 @@ func (n *naming) asHeader(r *csvReader) *header {
 		}
 	}
 	return h
+}
+
+func (h *header) find(name string) int {
+	return slices.IndexFunc(h.cells, func(cell string) bool { return cell != "" && fold(cell) == fold(name) })
 }
 
 // names gives every column a name of its own.
@@ -124,7 +136,7 @@ func (j *job) newTable(h *header) (*table, error) {
 		if h.cells[i] != "" {
 			t.width = i + 1
 		}
-		if !slices.Contains(h.columns[:], i) && !j.naming.role(name).omit {
+		if !slices.Contains(h.columns[:], i) && i != h.clockColumn && !j.naming.role(name).omit {
 			t.data = append(t.data, dataColumn{index: i, key: doc.AppendSized(nil, name)})
 		}
 	}

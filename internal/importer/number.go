@@ -3,8 +3,9 @@ package importer
 import "bytes"
 
 const (
-	maxDigits     = 18
-	decimalAdvice = "say what the decimal mark is with --decimal , or --decimal ."
+	maxDigits       = 18
+	maxAmountPlaces = 4
+	decimalAdvice   = "say what the decimal mark is with --decimal , or --decimal ."
 )
 
 // A decimal is mant × 10^-places.
@@ -33,7 +34,7 @@ func readDecimal(text []byte, mark byte) (d decimal, ok bool) {
 		return i - start
 	}
 	first := run()
-	if first == 0 || (first > 1 && text[0] == '0') {
+	if (first == 0 && (len(text) == 0 || text[0] != mark)) || (first > 1 && text[0] == '0') {
 		return d, false
 	}
 	if i < len(text) && text[i] != mark {
@@ -59,6 +60,46 @@ func readDecimal(text []byte, mark byte) (d decimal, ok bool) {
 	return d, i == len(text) && digits <= maxDigits
 }
 
+const minusSign = "\u2212"
+
+func couldStartNumber(first byte) bool {
+	switch first {
+	case '-', '+', '.', ',', '(', minusSign[0]:
+		return true
+	}
+	return isDigit(first)
+}
+
+// A sign is one that a plain decimal does not have.
+type sign uint8
+
+const (
+	plainSign    sign = iota
+	typesetMinus      // −5
+	ledgerMinus       // (5.00) or 5.00-
+	ledgerPlus        // +5.00
+)
+
+func cutSign(text []byte) (digits []byte, s sign) {
+	last := len(text) - 1
+	switch {
+	case last < 1 || (isDigit(text[0]) && isDigit(text[last])):
+		return text, plainSign
+	case bytes.HasPrefix(text, []byte(minusSign)):
+		digits, s = text[len(minusSign):], typesetMinus
+	case text[0] == '(' && text[last] == ')':
+		digits, s = text[1:last], ledgerMinus
+	case text[last] == '-':
+		digits, s = text[:last], ledgerMinus
+	case text[0] == '+':
+		digits, s = text[1:], ledgerPlus
+	}
+	if len(digits) == 0 || digits[0] == '-' {
+		return text, plainSign
+	}
+	return digits, s
+}
+
 func groupSeparator(text []byte) int {
 	switch text[0] {
 	case '.', ',', ' ', '\'':
@@ -71,15 +112,21 @@ func groupSeparator(text []byte) int {
 type evidence uint8
 
 const (
-	surePoint   evidence = 1 << iota // 12.5 or 1,234.5
-	sureComma                        // 12,5 or 1.234,5
-	unsurePoint                      // 1.234
-	unsureComma                      // 1,234
-	commaList                        // 1,2,3
+	surePoint     evidence = 1 << iota // 12.5 or 1,234.5
+	sureComma                          // 12,5 or 1.234,5
+	unsurePoint                        // 1.234
+	unsureComma                        // 1,234
+	commaList                          // 1,2,3
+	millionPoints                      // 1.234.567
+	millionCommas                      // 1,234,567
 )
 
 func evidenceOf(text []byte) evidence {
+	text, _ = cutSign(text)
 	point, isPoint := readDecimal(text, '.')
+	if isPoint && point.places == 0 && !point.grouped {
+		return 0
+	}
 	comma, isComma := readDecimal(text, ',')
 	switch {
 	case isPoint && point.places > 0 && isComma:
@@ -92,8 +139,17 @@ func evidenceOf(text []byte) evidence {
 		return sureComma
 	case !isPoint && bytes.Count(text, []byte(",")) > 1 && len(bytes.Trim(text, "0123456789, ")) == 0:
 		return commaList
+	case isComma && !isPoint && hasShortLead(text, '.'):
+		return millionPoints
+	case isPoint && !isComma && hasShortLead(text, ','):
+		return millionCommas
 	}
 	return 0
+}
+
+// hasShortLead tells 1,234,567 from 101,202,303, which may well be a list.
+func hasShortLead(text []byte, separator byte) bool {
+	return bytes.IndexByte(bytes.TrimPrefix(text, []byte("-")), separator) < 3
 }
 
 // mark returns the decimal mark that the evidence proves, or 0.
@@ -102,6 +158,12 @@ func (e evidence) mark() byte {
 	case surePoint:
 		return '.'
 	case sureComma:
+		return ','
+	}
+	switch e {
+	case unsureComma | millionCommas:
+		return '.'
+	case unsurePoint | millionPoints:
 		return ','
 	}
 	return 0
@@ -124,6 +186,24 @@ type numberStyle struct {
 
 // read returns a cell's number. Unsure is set for a cell that is one of two numbers.
 func (s numberStyle) read(text []byte) (d decimal, ok, unsure bool) {
+	digits, sign := cutSign(text)
+	d, ok, unsure = s.readDigits(digits)
+	if sign == typesetMinus || sign == ledgerMinus {
+		d.mant = -d.mant
+	}
+	// +4930123, (12) and 12- may be telephone numbers, footnotes or ranges.
+	isAmount := d.places > 0 && d.places <= maxAmountPlaces
+	switch sign {
+	case ledgerPlus:
+		ok = ok && isAmount
+	case ledgerMinus:
+		ok = ok && (isAmount || d.grouped)
+	case plainSign, typesetMinus:
+	}
+	return d, ok, unsure
+}
+
+func (s numberStyle) readDigits(text []byte) (d decimal, ok, unsure bool) {
 	d, ok = readDecimal(text, '.')
 	if plain := ok && !d.grouped; s.plainOnly || (plain && (d.places != 3 || s.mark != ',')) {
 		return d, plain, false

@@ -10,6 +10,8 @@ type survey struct {
 	times   timeSurvey
 	records recordSurvey
 	rows    int
+	// decimalTold tells that --decimal was given.
+	decimalTold bool
 }
 
 // runSurvey is the first pass. It refuses a file that would be misread.
@@ -21,7 +23,7 @@ func (j *job) runSurvey(ctx context.Context, in *input, size int) (err error) {
 	if err != nil {
 		return err
 	}
-	s := &survey{times: timeSurvey{orders: anyOrder, told: j.opts.TimeFormat != ""}}
+	s := &survey{times: timeSurvey{orders: anyOrder, told: j.opts.TimeFormat != ""}, decimalTold: j.opts.Decimal != ""}
 	s.records.expect(&j.naming)
 	j.survey = s
 	chunks, decode := newChunker(text, j.format.splitter(), size), j.newDecoder()

@@ -3,6 +3,7 @@ package importer
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/daybook/daybook/internal/calendar"
@@ -71,10 +72,15 @@ type tableDecoder struct {
 	t      *table
 	reader csvReader
 	data   []byte
+	// joined is a date and a time of day from two columns.
+	joined []byte
+	// doubted marks the columns that this decoder has warned of.
+	doubted []bool
 }
 
 func (t *table) decoder(b *builder) func() {
-	return (&tableDecoder{builder: b, t: t, reader: csvReader{separator: t.separator}}).decode
+	d := &tableDecoder{builder: b, t: t, reader: csvReader{separator: t.separator}, doubted: make([]bool, len(t.names))}
+	return d.decode
 }
 
 func (d *tableDecoder) decode() {
@@ -83,6 +89,9 @@ func (d *tableDecoder) decode() {
 		if column >= 0 {
 			c.notes.columns[f] = d.t.names[column]
 		}
+	}
+	if d.t.clockColumn >= 0 {
+		c.notes.columns[atField] += "+" + d.t.names[d.t.clockColumn]
 	}
 	allValid := utf8.Valid(c.data)
 	for _, rows := range c.rows {
@@ -98,6 +107,10 @@ func (d *tableDecoder) decode() {
 			default:
 				problem = d.addRow(at)
 			}
+			if problem != "" && d.startsOtherTable() {
+				c.err = faultf(c.lineAt(at.start), "another header starts here, with other columns than on line %d: put each table in a file of its own", d.t.line)
+				return
+			}
 			if problem != "" {
 				d.reject(at, problem)
 			}
@@ -112,15 +125,34 @@ func (d *tableDecoder) repeatsHeader() bool {
 		return false
 	}
 	for i := d.t.width - 1; i >= 0; i-- {
-		cell := trim(cells[i])
-		if i == 0 {
-			cell = bytes.Trim(cell, byteOrderMark+`"`)
-		}
-		if string(cell) != d.t.cells[i] {
+		if !d.t.isName(cells[i], i) {
 			return false
 		}
 	}
 	return true
+}
+
+// startsOtherTable reports whether a bad row names the columns of all the fields.
+// The rows below it would be read under the wrong names.
+func (d *tableDecoder) startsOtherTable() bool {
+	named := 0
+	for _, column := range d.t.columns[:atField+1] {
+		if column < 0 {
+			continue
+		}
+		if !slices.ContainsFunc(d.reader.cells, func(cell []byte) bool { return d.t.isName(cell, column) }) {
+			return false
+		}
+		named++
+	}
+	return named > 1
+}
+
+func (t *table) isName(cell []byte, column int) bool {
+	if bytes.HasPrefix(cell, []byte(byteOrderMark)) {
+		cell = bytes.Trim(cell, byteOrderMark+`"`)
+	}
+	return string(trim(cell)) == t.cells[column]
 }
 
 func (d *tableDecoder) addRow(at span) (problem string) {
@@ -138,7 +170,7 @@ func (d *tableDecoder) addRow(at span) (problem string) {
 	var texts [fieldCount][]byte
 	for f, column := range t.columns {
 		if column >= 0 && column < len(cells) {
-			texts[f] = cells[column]
+			texts[f] = withoutTextFormula(cells[column])
 		}
 		if column >= 0 && len(texts[f]) == 0 && field(f) <= atField {
 			return fmt.Sprintf("%s is missing: the cell in %s is empty", fields[f].name, t.names[column])
@@ -149,6 +181,10 @@ func (d *tableDecoder) addRow(at span) (problem string) {
 		f.Flags |= row.NoSubject
 	}
 	timeText := trim(texts[atField])
+	if t.clockColumn >= 0 && t.clockColumn < len(cells) && len(cells[t.clockColumn]) > 0 {
+		d.joined = append(append(append(d.joined[:0], timeText...), ' '), trim(cells[t.clockColumn])...)
+		timeText = d.joined
+	}
 	if column := t.columns[atField]; column < 0 {
 		f.Flags |= row.NoAt
 	} else {
@@ -162,6 +198,7 @@ func (d *tableDecoder) addRow(at span) (problem string) {
 	if problem != "" {
 		return problem
 	}
+	d.doubtRow(at, f.Subject)
 	var extra *row.Extra
 	if t.idColumn >= 0 {
 		extra = withPriorID(nil, cells[t.idColumn])
@@ -208,7 +245,13 @@ func (d *tableDecoder) setData(f *row.Fields, cells [][]byte, exported bool) (pr
 
 func (d *tableDecoder) appendCell(column *dataColumn, cell []byte) (problem string) {
 	first := cell[0]
-	if isDigit(first) || first == '-' {
+	if first == '=' {
+		if text := withoutTextFormula(cell); len(text) < len(cell) {
+			d.data = doc.AppendText(d.data, text)
+			return ""
+		}
+	}
+	if couldStartNumber(first) {
 		number, ok, unsure := column.style.read(cell)
 		if ok {
 			d.data = doc.AppendDecimal(d.data, number.mant, -number.places)
@@ -217,8 +260,8 @@ func (d *tableDecoder) appendCell(column *dataColumn, cell []byte) (problem stri
 		if unsure && d.t.separator != ',' {
 			return d.t.twoNumbers(column, string(cell))
 		}
-		if unsure && d.c.notes.unsureNumber == "" {
-			d.c.notes.unsureNumber = fmt.Sprintf("%q in %s", cell, d.t.names[column.index])
+		if unsure {
+			d.doubtf(column.index, "%q in %s is kept as text, as are cells like it: %s", cell, d.t.names[column.index], decimalAdvice)
 		}
 	} else if truth, ok := readBool(cell); ok {
 		d.data = doc.AppendBool(d.data, truth)
@@ -230,8 +273,17 @@ func (d *tableDecoder) appendCell(column *dataColumn, cell []byte) (problem stri
 			return ""
 		}
 	}
+	d.doubtText(column.index, cell)
 	d.data = doc.AppendText(d.data, cell)
 	return ""
+}
+
+// withoutTextFormula reads ="007", which exports write so that a spreadsheet keeps the zeros.
+func withoutTextFormula(cell []byte) []byte {
+	if last := len(cell) - 1; last > 2 && cell[0] == '=' && cell[1] == '"' && bytes.IndexByte(cell[2:], '"') == last-2 {
+		return cell[2:last]
+	}
+	return cell
 }
 
 func readBool(text []byte) (truth, ok bool) {

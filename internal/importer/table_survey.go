@@ -1,17 +1,14 @@
 package importer
 
 import (
-	"bytes"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // A cellSurvey is what the survey has seen in one data column.
 type cellSurvey struct {
 	evidence evidence
 	unsure   example // the first cell like 1,234
-	withUnit string  // the first like $12 or 5%
 	// ruledOut holds the orders that one of its dates cannot have.
 	ruledOut order
 }
@@ -23,7 +20,7 @@ func (d *tableDecoder) surveyCells(cells [][]byte, at span) {
 			return
 		}
 		cell, seen := cells[column.index], &column.seen
-		if !slices.ContainsFunc(cell, isDigit) || d.isNull(cell) {
+		if len(cell) == 0 || !couldStartNumber(cell[0]) || d.isNull(cell) {
 			continue
 		}
 		if d.opts.Decimal == "" {
@@ -32,8 +29,8 @@ func (d *tableDecoder) surveyCells(cells [][]byte, at span) {
 				seen.unsure = example{string(cell), d.c.lineAt(at.start)}
 			}
 		}
-		if seen.withUnit == "" && hasUnit(cell) {
-			seen.withUnit = string(cell)
+		if !d.survey.times.sawOpen && d.clock.layout == nil {
+			continue
 		}
 		if s := (stamp{}); s.parse(cell) && s.form.open() && (!s.form.shortYear || s.hasClock || s.form == d.survey.times.like.form) {
 			seen.ruledOut |= anyOrder &^ s.orders
@@ -41,21 +38,9 @@ func (d *tableDecoder) surveyCells(cells [][]byte, at span) {
 	}
 }
 
-func hasUnit(cell []byte) bool {
-	bare := bytes.TrimFunc(cell, func(r rune) bool { return r == '%' || unicode.Is(unicode.Sc, r) })
-	if len(bare) == len(cell) {
-		return false
-	}
-	_, isNumber, unsure := numberStyle{}.read(bytes.TrimSpace(bare))
-	return isNumber || unsure
-}
-
-// decideText warns of cells that look like values and will be text.
-func (t *table) decideText(j *job, c *dataColumn) {
+// decideDates keeps as text a column whose dates contradict the at column.
+func (t *table) decideDates(j *job, c *dataColumn) {
 	name, times := t.names[c.index], &j.survey.times
-	if c.seen.withUnit != "" {
-		j.warnf("%s has numbers with a unit, such as %q: they are kept as text, which sums and comparisons with numbers pass over", name, c.seen.withUnit)
-	}
 	orders := j.clock.orders & times.orders
 	if c.noTimes = orders != anyOrder && orders&^c.seen.ruledOut == 0; c.noTimes {
 		j.warnf("%s has its day and month in another order than the at column, so its dates are kept as text", name)
@@ -74,14 +59,14 @@ func (t *table) sharedMark() byte {
 	return all.mark()
 }
 
-func (t *table) undecided(*survey) bool {
-	open := unsureComma
-	if t.separator != ',' {
-		open |= unsurePoint
+// undecided reports whether a later cell could change how a number is read.
+// Where commas part the cells, that takes a column that has shown one in a number.
+func (t *table) undecided(s *survey) bool {
+	if s.decimalTold || len(t.data) == 0 {
+		return false
 	}
-	// Points in other columns are weak evidence: they may be in versions or codes.
-	return t.sharedMark() != ',' && slices.ContainsFunc(t.data, func(c dataColumn) bool {
-		return c.seen.evidence&open != 0 && c.seen.evidence.mark() == 0 && !c.seen.evidence.mixed()
+	return t.separator != ',' || slices.ContainsFunc(t.data, func(c dataColumn) bool {
+		return c.seen.evidence&(sureComma|unsureComma|millionCommas) != 0
 	})
 }
 
@@ -104,8 +89,8 @@ func (t *table) decide(j *job) error {
 		case c.seen.unsure.line > 0 && t.separator != ',':
 			return faultf(c.seen.unsure.line, "%s", t.twoNumbers(c, c.seen.unsure.text))
 		}
-		t.decideText(j, c)
-		if c.style.mark == ',' && c.seen.evidence&^surePoint != 0 {
+		t.decideDates(j, c)
+		if c.style.mark == ',' && c.seen.evidence&^(surePoint|millionCommas) != 0 {
 			withCommas = append(withCommas, t.names[c.index])
 		}
 	}

@@ -104,6 +104,64 @@ func TestWholeColumnDecides(t *testing.T) {
 	}
 }
 
+func TestLateContradictionStoresNothing(t *testing.T) {
+	const rows = 20_000
+	for _, file := range []string{
+		"case,type,at\na,x,13/01/2026\n" + strings.Repeat("a,x,01/02/2026\n", rows) + "a,x,01/13/2026\n",
+		`{"case":1,"type":"x","time":"13/01/2026"}` + strings.Repeat("\n"+`{"case":1,"type":"x","time":"01/02/2026"}`, rows) + "\n" + `{"case":1,"type":"x","time":"01/13/2026"}`,
+	} {
+		var k book
+		_, err := k.importFrom(stream{strings.NewReader(file)}, api.ImportOptions{}, usual)
+		if err == nil || !strings.Contains(err.Error(), `"01/13/2026" has its day and month in another order than "13/01/2026"`) || k.opened {
+			t.Errorf("got %v, and the book was opened: %v", err, k.opened)
+		}
+	}
+}
+
+func TestLateCellsCount(t *testing.T) {
+	file := "case;type;at;n;fee\n" + strings.Repeat("a;x;2026-03-01;1;1\n", 20_000) + "b;x;2026-03-01;1.234;$5\nc;x;2026-03-01;0,5;\n"
+	var k book
+	s := k.mustImport(t, file, api.ImportOptions{}, 20_002, 0)
+	if !strings.Contains(k.lines(), `b x 2026-03-01T00:00:00Z {"n":1234,`) || !strings.Contains(strings.Join(s.Warnings, "\n"), `fee has numbers`) {
+		t.Errorf("got %s and the warnings %q", k.lines()[len(k.lines())-100:], s.Warnings)
+	}
+}
+
+func TestOtherHeaderStopsEvenWithRejects(t *testing.T) {
+	const file = "case,type,at,net,tax\na,x,2026-03-01,10,2\ncase,type,at,tax,net\nb,x,2026-03-01,2,10\n"
+	opts := api.ImportOptions{Reject: func(api.Rejection) error { return nil }}
+	s, err := new(book).importFrom(strings.NewReader(file), opts, usual)
+	if err == nil || !strings.Contains(err.Error(), "line 3: another header starts here") || s.Applied != 1 {
+		t.Errorf("got %+v, %v", s, err)
+	}
+}
+
+func TestHabitsOfExports(t *testing.T) {
+	const head, start, event = "case,type,at,", "a,x,2026-03-01 10:00,", "a x 2026-03-01T10:00:00Z "
+	const semi, semiStart = "case;type;at;", "a;x;2026-03-01 10:00;"
+	check(t, []sample{
+		{name: "signs", file: head + "a,b,c,d,e,f,g\n" + start + ".5,-.25,\u22123,(12.50),12.50-,+1.50,\"(1,234.50)\"\n",
+			want: event + `{"a":0.5,"b":-0.25,"c":-3,"d":-12.5,"e":-12.5,"f":1.5,"g":-1234.5}`},
+		{name: "no amounts", file: head + "a,b,c,d,e,f,g\n" + start + "+4930123456,+1.5551234567,-,.,(-1.5),-1.5-,()\n",
+			want: event + `{"a":"+4930123456","b":"+1.5551234567","c":"-","d":".","e":"(-1.5)","f":"-1.5-","g":"()"}`},
+		{name: "whole in brackets", file: head + "n\n" + start + "(12)\n", want: event + `{"n":"(12)"}`, warning: `n has numbers with a unit or a sign, such as "(12)"`},
+		{name: "open comma in brackets", file: semi + "n\n" + semiStart + "(1,234)\n", err: "may be a decimal mark"},
+		{name: "currency code", file: head + "n\n" + start + "12.50 EUR\n", want: event + `{"n":"12.50 EUR"}`, warning: "n has numbers with a unit"},
+		{name: "millions with points", file: semi + "n\n" + semiStart + "1.234\n" + semiStart + "1.234.567\n",
+			want: event + `{"n":1234}` + "\n" + event + `{"n":1234567}`, warning: "decimal comma in n"},
+		{name: "millions with commas", file: head + "n\n" + start + "\"1,234\"\n" + start + "\"1,234,567\"\n",
+			want: event + `{"n":1234}` + "\n" + event + `{"n":1234567}`},
+		{name: "text formulas", file: head + "a,b,c\n" + `="007",x,2026-03-01,="12","=""0""",="a"&"b"` + "\n",
+			want: `007 x 2026-03-01T00:00:00Z {"a":"12","b":"0","c":"=\"a\"&\"b\""}`},
+		{name: "rounded subject", file: "case,type,at\n1.23457E+11,x,2026-03-01\n", want: "1.23457E+11 x 2026-03-01T00:00:00Z", warning: "a spreadsheet rounded"},
+		{name: "stray quotes", file: head + "n\n" + start + "\"hi\nb,x,2026-03-02,5 in\"\n",
+			want: event + `{"n":"hi\nb,x,2026-03-02,5 in"}`, warning: "line 3 looks like a row"},
+		{name: "date and time", file: "case,type,Date,Time\na,x,13/03/2026,9:30 PM\nb,x,01/04/2026,\n", opts: api.ImportOptions{At: "date+time"},
+			want: "a x 2026-03-13T21:30:00Z\nb x 2026-04-01T00:00:00Z"},
+		{name: "time alone", file: "case,type,Date,Time\na,x,2026-03-13,09:30\n", err: "--at 'DATE+TIME'"},
+	})
+}
+
 func TestTimes(t *testing.T) {
 	rome, _ := calendar.LoadZone("Europe/Rome")
 	const want = "2026-03-15T13:30:00Z"
@@ -120,6 +178,10 @@ func TestTimes(t *testing.T) {
 		{"", "2026-10-25 02:30", "2026-10-25T00:30:00Z"}, {"", "2026-10-25 02:30 CET", "2026-10-25T01:30:00Z"}, {"", "2026-03-29 02:30", "2026-03-29T01:30:00Z"},
 		{"", "2026-02-30", ""}, {"", "2026-03-15 25:00", ""}, {"", "2026-03-15 14:30 IST", ""}, {"", "46096.6", ""}, {"", "14:30", ""},
 		{"", "2026-03-15 14:30 soon enough", ""}, {"", "01/02/2026", ""}, {"", "20260230143000", ""},
+		{"", "2026-03-15T14:30+01:00[Europe/Rome]", want}, {"", "2026-03-15T13:30Z[UTC]", want}, {"", "2026-03-15 2:30 p.m.", want},
+		{"", "Sun Mar 15 2026 14:30:00 GMT+0100 (Central European Standard Time)", want}, {"", "3/15/2026 2 PM", "2026-03-15T13:00:00Z"},
+		{"", "Mar 15 2026  2:30:00:250PM", "2026-03-15T13:30:00.25Z"}, {"", "2026-03-15 02:30+01:00 PM", ""}, {"", "2026-03-15 14", ""},
+		{"", "2026-03-15 14:30 (Tokyo)", ""}, {"", "2026-03-15 14:30:00:25", ""},
 		{"%d %B %Y, %Hh%M", "15 march 2026, 14h30", want}, {"%Y%m%d%H%M", "202603151430", want}, {"%FT%T.%f%z", "2026-03-15T15:30:00.0+0200", want},
 		{"%Y_%m_%d %R %Z", "2026_03_15 14:30 CET", want}, {"%FT%TZ", "2026-03-15T13:30:00Z", want}, {"%s", "60", "1970-01-01T00:01:00Z"},
 		{"%d/%m/%Y %T", "15/03/2026 14:30", want}, {"%d/%m/%Y", "31/02/2026", ""}, {"%d/%m/%Y", "03/15/2026", ""},
