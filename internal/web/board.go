@@ -69,11 +69,6 @@ func (v boardView) Flags() []*card {
 // Graph lays the other cards out, so many to a line.
 func (v boardView) Graph(columns int) *graph { return layOut(v.Cards, columns) }
 
-func (p *page) boardUnder(ctx context.Context, clocks api.Clocks, definition *fold.Definition) (boardView, error) {
-	board, err := p.book.Board(ctx, clocks)
-	return newBoardView(board, definition), err
-}
-
 func board(p *page) error {
 	p.Title, p.Tab, p.Live = "Board", "board", p.AsOf.IsZero()
 	definition, err := p.definition()
@@ -88,7 +83,10 @@ func board(p *page) error {
 		Activity part[*histogram]
 	}{page: p}
 	if p.HasProcess() {
-		view.Board = load(p, func(ctx context.Context) (boardView, error) { return p.boardUnder(ctx, p.clocks(), definition) })
+		view.Board = load(p, func(ctx context.Context) (boardView, error) {
+			board, err := p.book.Board(ctx, p.clocks())
+			return newBoardView(board, definition), err
+		})
 	}
 	view.Latest = load(p, func(ctx context.Context) ([]api.Event, error) {
 		return collect(p.book.Events(ctx, api.Query{Until: p.until(), List: api.List{Newest: true, Limit: 7}}))

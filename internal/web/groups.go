@@ -69,7 +69,7 @@ func (p *page) groupEvents(ctx context.Context, q api.Query) (groups, error) {
 			names = append(names, p.cell(key))
 		}
 		for _, value := range row[len(keys):] {
-			g.Values = append(g.Values, grouped(p.cell(value)))
+			g.Values = append(g.Values, grouped(p.measure(value)))
 		}
 		g.Key = strings.Join(names, " · ")
 		chart.Rows = append(chart.Rows, g)
@@ -84,6 +84,19 @@ func magnitude(value json.RawMessage) float64 {
 		return 0
 	}
 	return size
+}
+
+// measure rounds a number that has more places than exact sums do, as an average may.
+func (p *page) measure(value json.RawMessage) string {
+	const exactPlaces = 9
+	size := magnitude(value)
+	switch _, fraction, _ := strings.Cut(string(value), "."); {
+	case size == 0 || len(fraction) <= exactPlaces:
+		return p.cell(value)
+	case math.Abs(size) < 1:
+		return strconv.FormatFloat(size, 'g', 3, 64)
+	}
+	return strconv.FormatFloat(size, 'f', 2, 64)
 }
 
 func (p *page) cell(value json.RawMessage) string {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/wire"
 	"github.com/daybook/daybook/process"
 )
@@ -73,19 +75,40 @@ func (e *editor) show() error {
 	if e.Valid = err == nil; e.Valid {
 		e.Warnings = load(e.page, func(ctx context.Context) ([]string, error) { return e.book.Warnings(ctx, api.Draft{Process: e.Draft}) })
 	}
-	if e.HasProcess() {
-		e.Current = load(e.page, func(ctx context.Context) (boardView, error) { return e.boardUnder(ctx, e.clocks(), saved) })
+	if !e.Valid || !e.Changed {
+		draft = nil
 	}
-	if e.Valid && e.Changed {
-		e.Proposed = load(e.page, func(ctx context.Context) (boardView, error) {
-			// At the same instant as the other board, so that no deadline falls between them.
-			return e.boardUnder(ctx, api.Clocks{AsOf: e.AsOf, Now: e.Current.Value.Now, Process: e.Draft}, draft)
-		})
+	boards := load(e.page, func(ctx context.Context) ([2]boardView, error) { return e.boards(ctx, saved, draft) })
+	side := func(i int) part[boardView] {
+		return part[boardView]{Value: boards.Value[i], Ready: boards.Ready, Pending: boards.Pending, Problem: boards.Problem}
 	}
-	if e.Proposed.Ready && (e.Current.Ready || !e.HasProcess()) {
+	if e.Current = side(0); draft != nil {
+		e.Proposed = side(1)
 		e.Differences = compare(e.Current.Value.Cards, e.Proposed.Value.Cards)
 	}
 	return e.render("process", e)
+}
+
+// boards folds the saved process and the draft, if there is one, over the same events at the
+// same instant. Otherwise an append or a deadline between the two would look like the draft's doing.
+func (e *editor) boards(ctx context.Context, saved, draft *fold.Definition) ([2]boardView, error) {
+	return local.Read(e.book, func(s *snapshot.Snapshot, now int64) (views [2]boardView, err error) {
+		clocks := e.clocks()
+		if e.HasProcess() {
+			board, err := e.book.Stages.Board(ctx, s, clocks, now)
+			if err != nil {
+				return views, err
+			}
+			views[0] = newBoardView(board, saved)
+		}
+		if draft == nil {
+			return views, nil
+		}
+		clocks.Process = e.Draft
+		board, err := e.book.Stages.Board(ctx, s, clocks, now)
+		views[1] = newBoardView(board, draft)
+		return views, err
+	})
 }
 
 // compare lists the draft's stages, then those that it drops.

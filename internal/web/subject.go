@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -70,6 +71,9 @@ func subject(p *page) error {
 		clocks := p.clocks()
 		clocks.Process = p.process.Definition // the one that the page describes, even if another has just been set
 		story, err := p.book.Show(ctx, name, clocks)
+		if errors.Is(err, api.ErrNotFound) && p.AsOf.IsZero() {
+			return nil, api.Errorf(api.ErrNotFound, "the book has no subject %.100q. A name must match exactly", name)
+		}
 		if err != nil {
 			return nil, err
 		}

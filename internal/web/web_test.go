@@ -120,6 +120,12 @@ func TestBadInputIsNamed(t *testing.T) {
 	s.ask("/books/orders/subjects?where=seen(", nil).want(t, 200, "Column 6")
 }
 
+func TestGroupsRoundAveragesButNotSums(t *testing.T) {
+	s := serve(t)
+	s.book("b", "", api.Event{Type: "t", Data: []byte(`{"n":1000.000000001}`)}, api.Event{Type: "t", Data: []byte(`{"n":3000}`)}, api.Event{Type: "t", Data: []byte(`{"n":0}`)})
+	s.ask("/books/b/events?select=sum(n),avg(n)", nil).want(t, 200, ">4,000.000000001<", ">1,333.33<")
+}
+
 func TestTokensReachOnlyTheirBooksAndRights(t *testing.T) {
 	s := serve(t)
 	book := s.orders()
