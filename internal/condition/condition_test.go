@@ -169,6 +169,24 @@ func TestAppendsInOrderAreLinear(t *testing.T) {
 	}
 }
 
+func TestTotalsAreLinearInAnyOrder(t *testing.T) {
+	const events = 3000
+	checker := newChecker(t, `require: ['sum(n) <= 2999', 'count("e") > 0 and not seen("x")', 'net("a", "EUR") == 0']`, nil)
+	history := &counted{}
+	for i := range events {
+		// The clock overtakes the events as they go back.
+		e, now := event(t, events-i, "a", `{"n":1}`), start.Add(time.Duration(i)*time.Millisecond).UnixNano()
+		verdict, detail := checker.Check(history, e, fmt.Sprint("count() == ", i), now)
+		if (verdict == api.Applied) != (i < events-1) {
+			t.Fatalf("event %d: %s (%s)", i, verdict, detail)
+		}
+		history.rows = append(history.rows, e)
+	}
+	if history.read > 3*events {
+		t.Errorf("%d rows were read for %d appends", history.read, events)
+	}
+}
+
 func TestForgetDropsUndoneEvents(t *testing.T) {
 	checker := newChecker(t, "require: sum(n) <= 10", nil)
 	var history condition.Rows

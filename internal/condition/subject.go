@@ -54,7 +54,7 @@ func (c *Checker) catchUp(g *guards, h History, name []byte, now int64) *folded 
 	if f.events == 0 || f.events > events || !f.state.Resume(now) {
 		c.refold(f, h, now)
 	} else if f.events < events {
-		if added := c.inFoldOrder(h.Rows(f.events)); len(added) > 0 && f.precedes(added[0]) {
+		if added := c.inFoldOrder(h.Rows(f.events)); len(added) > 0 && (g.totals || f.precedes(added[0])) {
 			f.apply(added)
 		} else {
 			c.refold(f, h, now)
