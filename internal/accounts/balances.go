@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/aggregate"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/ledger"
@@ -35,12 +36,12 @@ func Balances(ctx context.Context, s *snapshot.Snapshot, prefix string, clocks a
 			err = p.Read(func(b *block.Block) {
 				for i := range b.Search(below) {
 					if b.At.Int(i) <= asOf {
-						sheet.AddMoves(reader.Moves(b, i))
+						sheet.AddMovesUnder(reader.Moves(b, i), prefix)
 					}
 				}
 			})
 		}
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err = cmp.Or(err, ctx.Err(), aggregate.Afford(ctx, sheet.Bytes(), "give a longer prefix, or raise --query-memory")); err != nil {
 			return nil, err
 		}
 	}

@@ -24,6 +24,21 @@ func WithBudget(ctx context.Context, bytes int64) context.Context {
 	return context.WithValue(ctx, budgetKey{}, &budget{limit: bytes})
 }
 
+// Afford fails if a query that holds so many bytes is past its budget. The advice says how to need less.
+func Afford(ctx context.Context, bytes int, advice string) error {
+	if b, ok := ctx.Value(budgetKey{}).(*budget); ok && int64(bytes) > b.limit {
+		return b.exceeded(advice)
+	}
+	return nil
+}
+
+func (b *budget) exceeded(advice string) error {
+	return api.Errorf(api.ErrTooLarge, "the query needs more than its %d bytes of memory: %s", b.limit, advice)
+}
+
+// allows reports whether so many bytes are left. The nil budget has no end.
+func (b *budget) allows(bytes int) bool { return b == nil || b.used.Load()+int64(bytes) <= b.limit }
+
 // A meter is one goroutine's account with a budget, if there is one.
 type meter struct {
 	budget        *budget
@@ -42,8 +57,7 @@ func (m *meter) charge(bytes int) {
 		return
 	}
 	if m.budget.used.Add(m.pending) > m.budget.limit && m.err == nil {
-		m.err = api.Errorf(api.ErrTooLarge,
-			"the query needs more than its %d bytes of memory: narrow the filter, group by less, or give a sort a limit", m.budget.limit)
+		m.err = m.budget.exceeded("narrow the filter, group by less, or give a sort a limit")
 	}
 	m.paid, m.pending = m.paid+m.pending, 0
 }

@@ -16,6 +16,14 @@ type Sheet struct {
 	lines  []Line
 	places map[string]int
 	key    []byte
+	// names is the size of the keys of places.
+	names int
+}
+
+// Bytes is about the memory that the sheet takes, with a list of its lines.
+func (s *Sheet) Bytes() int {
+	const lineBytes = 200
+	return s.names + lineBytes*len(s.lines)
 }
 
 // A Line is one account's total in one asset.
@@ -38,7 +46,7 @@ func (s *Sheet) place(account, asset []byte) int {
 		key := string(s.key)
 		split := len(key) - len(asset)
 		i = len(s.lines)
-		s.places[key] = i
+		s.places[key], s.names = i, s.names+len(key)
 		s.lines = append(s.lines, Line{Account: key[split-len(account) : split], Asset: key[split:]})
 	}
 	return i
@@ -48,6 +56,7 @@ func (s *Sheet) removeLast() {
 	last := len(s.lines) - 1
 	s.key = append(doc.AppendSized(s.key[:0], s.lines[last].Account), s.lines[last].Asset...)
 	delete(s.places, string(s.key))
+	s.names -= len(s.key)
 	s.lines = slices.Delete(s.lines, last, last+1)
 }
 
@@ -57,12 +66,19 @@ func (s *Sheet) add(account, asset []byte, amount Amount) {
 }
 
 // AddMoves counts an event's moves.
-func (s *Sheet) AddMoves(moves row.Moves) {
+func (s *Sheet) AddMoves(moves row.Moves) { s.AddMovesUnder(moves, "") }
+
+// AddMovesUnder counts an event's moves for the accounts under a prefix.
+func (s *Sheet) AddMovesUnder(moves row.Moves, prefix string) {
 	for len(moves) > 0 {
 		var m row.Move
 		m, moves = moves.Next()
-		s.add(m.From, m.Asset, AmountOf(-m.Amount))
-		s.add(m.To, m.Asset, AmountOf(m.Amount))
+		if row.Under(m.From, prefix) {
+			s.add(m.From, m.Asset, AmountOf(-m.Amount))
+		}
+		if row.Under(m.To, prefix) {
+			s.add(m.To, m.Asset, AmountOf(m.Amount))
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"strings"
@@ -84,6 +85,21 @@ func TestQueriesAreLimited(t *testing.T) {
 	started <- true
 	s.answers(slow, "504")
 	s.do("GET "+ordersPath+"/stats?by=key", "").is(413, "memory")
+}
+
+func TestStoriesAndBalancesAreLimited(t *testing.T) {
+	s := newSite(t, server.Options{Limits: server.Limits{QueryMemory: 20_000}})
+	var events strings.Builder
+	for i := range 500 {
+		fmt.Fprintf(&events, `{"subject":"big","type":"t","moves":[{"from":"world/w","to":"user/%d","asset":"EUR","amount":1}]}`+"\n", i)
+	}
+	s.do("POST "+eventsPath, events.String()+`{"subject":"small","type":"t","at":"2200-01-01"}`, "Idempotency-Key: k").is(200)
+	s.do("GET "+ordersPath+"/subjects/big", "").is(413, "memory")
+	s.do("GET "+ordersPath+"/subjects/small", "").is(200)
+	for _, clock := range []string{"", "&as_of=2199-01-01"} {
+		s.do("GET "+ordersPath+"/balances?prefix=user"+clock, "").is(413, "prefix")
+		s.do("GET "+ordersPath+"/balances?prefix=world"+clock, "").is(200, "-500")
+	}
 }
 
 func TestSlowClientsAreCutOff(t *testing.T) {

@@ -4,10 +4,15 @@ import (
 	"context"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/aggregate"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/process"
 )
+
+// A story holds each event as a row, as a step and as JSON, which is about
+// stepBytes and rowCopies times the row.
+const stepBytes, rowCopies = 400, 4
 
 // Show tells one subject's story. It reads only that subject's events.
 func Show(ctx context.Context, s *snapshot.Snapshot, subject string, clocks api.Clocks, now int64) (api.Story, error) {
@@ -22,12 +27,16 @@ func Show(ctx context.Context, s *snapshot.Snapshot, subject string, clocks api.
 	rows := make([]row.Row, 0, len(refs))
 	err = guarded(func() error {
 		var reader snapshot.Reader
+		size := 0
 		for i, ref := range refs {
 			if i%batchSize == 0 && ctx.Err() != nil {
 				break
 			}
 			if r := reader.Row(ref); r.At() <= l.asOf && r.ID() < l.below {
-				rows = append(rows, r)
+				rows, size = append(rows, r), size+stepBytes+rowCopies*len(r)
+				if err := aggregate.Afford(ctx, size, "list the subject's events instead, or raise --query-memory"); err != nil {
+					return err
+				}
 			}
 		}
 		return ctx.Err()
