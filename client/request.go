@@ -18,8 +18,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/wire"
 )
@@ -190,7 +188,7 @@ func call[Out any](ctx context.Context, s *Store, r request) (out Out, err error
 
 // callWith is call for a request that has a JSON body.
 func callWith[Out, In any](ctx context.Context, s *Store, method, path string, in In) (out Out, err error) {
-	body, err := json.Marshal(in)
+	body, err := wire.EncodeBody(in)
 	if err != nil {
 		return out, api.Errorf(api.ErrInvalid, "%w", err)
 	}

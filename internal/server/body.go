@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/daybook/daybook/api"
@@ -202,8 +201,5 @@ func (c *Call) Decode(into any) error {
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(content, into, json.RejectUnknownMembers(true)); err != nil {
-		return api.Errorf(api.ErrInvalid, "the body is not what this route takes: %.300s", err.Error())
-	}
-	return nil
+	return wire.DecodeBody(content, into)
 }

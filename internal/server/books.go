@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/wire"
 )
 
@@ -44,6 +45,11 @@ func (s *Server) createBook(c *Call, _ *None) (info api.BookInfo, err error) {
 	if err := c.Allow(api.Admin, wanted.Name); err != nil {
 		return info, err
 	}
+	if brand, err := id.ParseBrand(wanted.Brand); err == nil {
+		if other, err := s.Store.Engine.NameOf(brand); err == nil && c.Allow(api.Read, other) != nil {
+			return info, api.Errorf(api.ErrExists, "the brand %s belongs to another book", brand)
+		}
+	}
 	book, err := s.Store.Create(c.ctx, wanted.Name, wanted.Settings)
 	if err != nil {
 		return info, err
@@ -79,12 +85,14 @@ func (s *Server) tokenRoutes() {
 		if err := c.Decode(&grant); err != nil {
 			return api.Token{}, err
 		}
+		defer s.Store.Engine.AwaitOthers()
 		defer s.tokensChanged(c)
 		return s.Tokens.CreateToken(c.ctx, grant)
 	})
 	HandleJSON(s, Route{
 		Method: http.MethodDelete, Path: "/v1/tokens/{id}", ID: "revokeToken", Summary: "Revoke a token, and end its requests", Right: Unlimited, Load: Quick,
 	}, func(c *Call, _ *None) (None, error) {
+		defer s.Store.Engine.AwaitOthers()
 		defer s.tokensChanged(c)
 		return None{}, s.Tokens.RevokeToken(c.ctx, c.Request.PathValue("id"))
 	})

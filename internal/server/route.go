@@ -142,6 +142,9 @@ func (rt *route) run(c *Call) (err error) {
 			err = errors.New("the server has a fault; its log says where")
 		}
 	}()
+	if err := rt.server.refreshTokens(c.ctx); err != nil {
+		return err
+	}
 	if err := rt.server.enter(c); err != nil {
 		return err
 	}
@@ -187,7 +190,7 @@ func (s *Server) unrouted(c *Call) error {
 // checkPath refuses what the router would redirect, since the tidied path could name another subject.
 func checkPath(r *http.Request) error {
 	if given := r.URL.EscapedPath(); strings.HasPrefix(given, "/v1/") && path.Clean(given) != given {
-		return api.Errorf(api.ErrInvalid, "the path has an empty segment, or one of dots: percent-encode a name that is like that")
+		return api.Errorf(api.ErrInvalid, "the path ends in a slash, or has an empty segment or one of dots: leave it out, or percent-encode a name that is like that")
 	}
 	return nil
 }
