@@ -122,3 +122,16 @@ func TestLongTraceIsCut(t *testing.T) {
 		t.Errorf("got %.200s", got)
 	}
 }
+
+func TestLargestEventFitsWithSubjectAndKey(t *testing.T) {
+	var b row.Batch
+	size := row.MaxEventBytes
+	data := func() string { return `{"a":"` + strings.Repeat("x", size) + `"}` }
+	for ; ; size-- {
+		b.Reset()
+		if b.AddEvent(&api.Event{Type: "t", Data: []byte(data())}); b.Items[0].Malformed() == "" {
+			break
+		}
+	}
+	new(book).mustImport(t, `{"subject":"ORD0KHTOWnGLuC","type":"t","data":`+data()+`}`, api.ImportOptions{}, 1, 0)
+}

@@ -88,7 +88,8 @@ func (f *Fields) check() string {
 		return "subject is empty"
 	case f.Flags&NoAt == 0 && !calendar.InRange(f.At):
 		return "at is outside the limit of the years 1700 to 2200"
-	case nameBytes+len(f.Moves)+len(f.Data) > MaxEventBytes:
+	case len(f.Type)+len(f.Actor)+len(f.Moves)+len(f.Data) > MaxEventBytes:
+		// A book may add the subject and an import the key, and an export must still come back.
 		return TooLarge
 	case len(f.Moves) == 0:
 		return ""
