@@ -81,6 +81,13 @@ func (n *naming) asHeader(r *csvReader) *header {
 			}
 		}
 	}
+	if h.isExport() {
+		for f := range actorField + 1 {
+			if n.flags[f] == "" && !n.role(fields[f].name).omit {
+				h.columns[f] = slices.Index(h.cells, fields[f].name)
+			}
+		}
+	}
 	if date, clock, joined := strings.Cut(n.flags[atField], "+"); joined && h.columns[atField] < 0 {
 		if dates, clocks := h.find(date), h.find(clock); min(dates, clocks) >= 0 {
 			h.columns[atField], h.clockColumn = dates, clocks
@@ -96,6 +103,12 @@ func (n *naming) asHeader(r *csvReader) *header {
 		}
 	}
 	return h
+}
+
+// isExport recognizes a book's own CSV, whose data may have columns such as activity or case.
+func (h *header) isExport() bool {
+	own := []string{"id", "subject", "type", "at", "actor", "key"}
+	return len(h.cells) >= len(own) && slices.Equal(h.cells[:len(own)], own)
 }
 
 func (h *header) find(name string) int {

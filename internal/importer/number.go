@@ -100,6 +100,16 @@ func cutSign(text []byte) (digits []byte, s sign) {
 	return digits, s
 }
 
+// isCommaExponent recognizes 1,5E-05, which a point turns into text that counts as a number.
+func isCommaExponent(text []byte) bool {
+	e := len(text) - len("E-05")
+	if e < len("1,5") || text[e] != 'E' || (text[e+1] != '-' && text[e+1] != '+') || !isDigit(text[e+2]) || !isDigit(text[e+3]) {
+		return false
+	}
+	d, ok := readDecimal(text[:e], ',')
+	return ok && d.places > 0 && !d.grouped && text[0] != ','
+}
+
 func groupSeparator(text []byte) int {
 	switch text[0] {
 	case '.', ',', ' ', '\'':

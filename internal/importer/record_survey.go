@@ -18,6 +18,8 @@ type recordSurvey struct {
 	names            []string
 	// timeColumn is a member that no field took, and that looks like a time.
 	timeColumn string
+	// wrapper is a member that holds a list of objects.
+	wrapper string
 }
 
 func (s *recordSurvey) expect(n *naming) { s.naming, s.unseenOmits = n, slices.Clone(n.omit) }
@@ -35,6 +37,9 @@ func (s *recordSurvey) see(m *mapper, own bool) {
 		if s.timeColumn == "" && !own && !s.found[atField] && !member.skip && m.looksLikeTime(member) {
 			s.timeColumn = string(member.name)
 		}
+		if s.wrapper == "" && holdsRecords(member.value) {
+			s.wrapper = string(member.name)
+		}
 		s.unseenOmits = slices.DeleteFunc(s.unseenOmits, func(omit string) bool {
 			paths := []string{omit, "data." + omit}
 			if !own {
@@ -44,6 +49,14 @@ func (s *recordSurvey) see(m *mapper, own bool) {
 			return fold(omit) == fold(string(member.name)) || len(appendWithout(nil, member.name, member.value, paths)) < whole
 		})
 	}
+}
+
+func holdsRecords(v doc.Value) bool {
+	if v.Tag() != doc.Array || len(v.Items()) == 0 {
+		return false
+	}
+	first, _ := v.Items().Next()
+	return first.Tag() == doc.Nested
 }
 
 func (m *mapper) looksLikeTime(member *member) bool {
@@ -86,6 +99,8 @@ func (s *recordSurvey) check(needsSubject bool) error {
 		return nil
 	case slices.Equal(missing, []field{atField}) && !s.naming.named(atField):
 		return faultf(0, "there is no column for at: use --at %q or another, or --at - if the rows have no time; %s", s.timeColumn, listColumns(s.names))
+	case len(missing) > 0 && s.wrapper != "" && s.found == [fieldCount]bool{}:
+		return faultf(0, "%s; the rows may be inside %.60q: if so, import that array alone", s.naming.lacking(missing, s.names), s.wrapper)
 	case len(missing) > 0:
 		return faultf(0, "%s", s.naming.lacking(missing, s.names))
 	case len(s.unseenOmits) > 0:

@@ -260,6 +260,10 @@ func (d *tableDecoder) appendCell(column *dataColumn, cell []byte) (problem stri
 		if unsure && d.t.separator != ',' {
 			return d.t.twoNumbers(column, string(cell))
 		}
+		if column.style.mark != '.' && !column.style.plainOnly && isCommaExponent(cell) {
+			d.data = doc.AppendText(d.data, bytes.Replace(cell, []byte(","), []byte("."), 1))
+			return ""
+		}
 		if unsure {
 			d.doubtf(column.index, "%q in %s is kept as text, as are cells like it: %s", cell, d.t.names[column.index], decimalAdvice)
 		}

@@ -158,6 +158,10 @@ func TestHabitsOfExports(t *testing.T) {
 			want: event + `{"n":"hi\nb,x,2026-03-02,5 in"}`, warning: "line 3 looks like a row"},
 		{name: "date and time", file: "case,type,Date,Time\na,x,13/03/2026,9:30 PM\nb,x,01/04/2026,\n", opts: api.ImportOptions{At: "date+time"},
 			want: "a x 2026-03-13T21:30:00Z\nb x 2026-04-01T00:00:00Z"},
+		{name: "exponent with a comma", file: semi + "n\n" + semiStart + "-1,5E-05\n", want: event + `{"n":"-1.5E-05"}`},
+		{name: "a book's own", file: "id,subject,type,at,actor,key,case,activity,resource\n,a,x,2026-03-01,,,c,y,r\n",
+			want: `a x 2026-03-01T00:00:00Z {"case":"c","activity":"y","resource":"r"}`},
+		{name: "wrapped rows", file: `{"count":1,"tickets":[{"id":1}]}`, err: `the rows may be inside "tickets"`},
 		{name: "time alone", file: "case,type,Date,Time\na,x,2026-03-13,09:30\n", err: "--at 'DATE+TIME'"},
 	})
 }
