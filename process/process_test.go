@@ -42,6 +42,7 @@ func TestErrorsHaveTheirPlace(t *testing.T) {
 		"name: x\n^stagez: []\nstages: [{name: a}]": `unknown key "stagez"`,
 		"stages: ^[{name: a}":                       "invalid YAML",
 		stage + "^name: b":                          "invalid YAML",
+		stage + "when: ^`org:resource` == 1":        "inside single quotes",
 		stage + "^stiky: true":                      `unknown key "stiky"`,
 		stage + "flag: ^maybe":                      "true or false",
 		stage + "after: [^b]":                       `unknown stage "b": the stages are a`,

@@ -264,7 +264,7 @@ func (p *parser) number(text string, start int) *Node {
 	}
 	d, err := calendar.ParseDuration(text)
 	if err != nil {
-		p.fail(start, "%.40q is neither a number nor a duration like 90s, 1h30m or 3d: put text in quotes", text)
+		p.fail(start, "%.40q is neither a number nor a duration like 90s, 1.5h or 3d (days are whole): put text in quotes", text)
 	}
 	p.advance()
 	n := p.literal(value.Decimal(int64(d.Nominal()), -9), start)

@@ -52,6 +52,19 @@ func Parse(source []byte) *Document {
 	return d
 }
 
+// quotingAdvice is for a line whose value YAML takes for its own syntax, as it does many a guard.
+func (d *Document) quotingAdvice(at *token.Token) string {
+	if at == nil || at.Position.Line < 1 || at.Position.Line > len(d.lines) {
+		return ""
+	}
+	_, text, _ := strings.Cut(d.lines[at.Position.Line-1], ": ")
+	text = strings.TrimSpace(text)
+	if !strings.HasPrefix(text, "`") && !strings.HasPrefix(text, `"`) && !strings.Contains(text, ": ") {
+		return ""
+	}
+	return "; a value that starts with a backtick or a quote, or holds a colon, goes whole inside single quotes"
+}
+
 func (d *Document) parse(text string) {
 	// A fault in the YAML library must not take a server down.
 	defer func() {
@@ -66,7 +79,7 @@ func (d *Document) parse(text string) {
 	}
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		d.at(syntax.GetToken()).Failf("invalid YAML: %s", syntax.GetMessage())
+		d.at(syntax.GetToken()).Failf("invalid YAML: %s%s", syntax.GetMessage(), d.quotingAdvice(syntax.GetToken()))
 		return
 	} else if err != nil {
 		d.Root.Failf("invalid YAML: %v", err)
