@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -81,6 +82,10 @@ func checkHookURL(text string) error {
 	target, err := url.Parse(text)
 	if err != nil || len(text) > maxURLBytes || target.Hostname() == "" || (target.Scheme != "http" && target.Scheme != "https") {
 		return api.Errorf(api.ErrInvalid, "a hook needs a URL like https://example.com/daybook, of at most 4 KiB")
+	}
+	// An empty port, as from an unset variable, would send the events to whatever is on the default one.
+	if port, err := strconv.ParseUint(target.Port(), 10, 16); (err != nil || port == 0) && (target.Port() != "" || strings.HasSuffix(target.Host, ":")) {
+		return api.Errorf(api.ErrInvalid, "a hook's port must be from 1 to 65535, or left out with its colon")
 	}
 	return nil
 }
@@ -160,10 +165,8 @@ func (s *Store) Hooks(ctx context.Context) ([]api.Hook, error) {
 		}
 		hook := stored[i].public()
 		hook.Failure, hook.FailingSince = progress.Failure, progress.FailingSince
-		if end, err := s.streamEnd(&stored[i]); err != nil {
+		if hook.Behind, err = s.behind(ctx, &stored[i], progress.Position); err != nil {
 			hook.Failure = err.Error()
-		} else {
-			hook.Behind = int64(end - min(progress.Position, end))
 		}
 		if s.Holds(&stored[i]) {
 			hook.Failure = "held since a restore, as the original may still deliver it: promote the book, or add the hook again"
@@ -173,7 +176,8 @@ func (s *Store) Hooks(ctx context.Context) ([]api.Hook, error) {
 	return hooks, nil
 }
 
-func (s *Store) streamEnd(hook *Hook) (uint64, error) {
+// behind counts the events or changes from a position on, whether or not the hook's filter takes them.
+func (s *Store) behind(ctx context.Context, hook *Hook, position uint64) (int64, error) {
 	b, err := s.hookBook(hook)
 	if err == nil && hook.Stages {
 		b, err = s.findSystem(changesBook(b.Engine))
@@ -186,7 +190,10 @@ func (s *Store) streamEnd(hook *Hook) (uint64, error) {
 		return 0, err
 	}
 	defer snapshot.Release()
-	return snapshot.End(), nil
+	if hook.Stages {
+		return notify.CountChanges(ctx, snapshot, position)
+	}
+	return int64(snapshot.End() - min(position, snapshot.End())), nil
 }
 
 func (s *Store) hookBook(hook *Hook) (*Book, error) {

@@ -59,6 +59,19 @@ func changeOf(e *api.Event) (*api.StageChange, error) {
 	return &api.StageChange{Subject: e.Subject, Stage: data.Stage, Change: data.Change, At: e.At}, err
 }
 
+// CountChanges counts a log's changes from a position on, leaving out its marks.
+func CountChanges(ctx context.Context, log *snapshot.Snapshot, from uint64) (int64, error) {
+	for first, err := range query.Since(ctx, log, min(from, log.End()), "", 0) {
+		if err != nil {
+			return 0, err
+		}
+		changes := api.Query{Where: `type == "` + changeType + `"`, List: api.List{FromID: api.Bound{ID: first.Event.ID}}}
+		count, err := query.Count(ctx, log, changes, 0)
+		return count.Count, err
+	}
+	return 0, nil
+}
+
 // A tip is the end of a log, which an append is conditional on.
 type tip struct {
 	end uint64

@@ -174,7 +174,7 @@ func TestFailedEventIsSentAgainFirst(t *testing.T) {
 		ids[id] = true
 		r.must(verifier.Verify(d.body, d.header))
 	}
-	r.await(func(h api.Hook) bool { return h.Failure == "" && h.Behind <= 1 })
+	r.await(func(h api.Hook) bool { return h.Failure == "" && h.Behind == 0 })
 	r.stop()
 	for _, secret := range []string{hook.Secret[len("whsec_"):], "hunter2", "sesame", "own words"} {
 		if log := r.log.String(); strings.Contains(log, secret) || !strings.Contains(log, "answered 500") {
@@ -194,7 +194,7 @@ func TestDeadlineDuringDowntimeIsDeliveredOnce(t *testing.T) {
 		if d := r.next(r.accepted); d.Subject+" "+d.Change+" "+d.Stage != want {
 			t.Fatalf("got %s, want %s", d.body, want)
 		}
-		r.await(func(h api.Hook) bool { return h.Behind <= 1 })
+		r.await(func(h api.Hook) bool { return h.Behind == 0 })
 		r.stop()
 		r.open()
 	}
