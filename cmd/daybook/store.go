@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/daybook/daybook/api"
@@ -38,6 +40,13 @@ func (a *app) withStore(ctx context.Context, mode access, use func(api.Store) er
 	return errors.Join(err, store.Close())
 }
 
+// isHostPort spots what would otherwise become a new, local store that its user takes for the server's.
+func isHostPort(store string) bool {
+	_, port, err := net.SplitHostPort(store)
+	_, notNumber := strconv.ParseUint(port, 10, 16)
+	return err == nil && notNumber == nil && !strings.ContainsAny(store, `/\`)
+}
+
 func isURL(store string) bool { return strings.Contains(store, "://") }
 
 // openStore returns a *local.Store, or a *client.Store if a server has the store.
@@ -54,6 +63,9 @@ func (a *app) openAt(ctx context.Context, place, token string, mode access) (api
 			return nil, usageError{err}
 		}
 		return remote, nil
+	}
+	if isHostPort(place) {
+		return nil, usagef("a server's address needs its scheme, as in http://%s; for a directory, write ./%[1]s", place)
 	}
 	held, remote, err := locate.Open(ctx, place, engine.Options{
 		Create:   mode == creating,
