@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -79,10 +79,7 @@ func (j *importJob) run(ctx context.Context, paths []string) (err error) {
 	if err := engine.CheckName(j.book); err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" {
-		// An import's heap holds few pointers, so collecting is cheaper than growing.
-		debug.SetGCPercent(30)
-	}
+	keepHeapTight()
 	// Every file is opened before anything is stored or locked.
 	var inputs []*input
 	for _, path := range paths {
@@ -185,11 +182,30 @@ func (j *importJob) total() (total fileSummary) {
 	return total
 }
 
+func holdsOtherThanRejects(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return !errors.Is(err, os.ErrNotExist)
+	}
+	defer func() { _ = file.Close() }()
+	const opening = `{"file":`
+	start, err := bufio.NewReader(file).Peek(len(opening))
+	if len(start) == 0 {
+		return !errors.Is(err, io.EOF)
+	}
+	return string(start) != opening
+}
+
 // startRejects sends rejected rows to their file. finish takes the import's error, and adds its own.
 func (j *importJob) startRejects(inputs []string) (finish func(error) error, err error) {
 	file, err := j.createOutput("--rejects", j.rejectsPath, inputs)
 	if err != nil {
 		return nil, err
+	}
+	// In --rejects *.csv, the first of the files would be lost.
+	if file.target != "" && holdsOtherThanRejects(file.target) {
+		file.discard()
+		return nil, usagef("--rejects %s would overwrite a file that does not hold rejected rows: give it another name", j.rejectsPath)
 	}
 	buffer := bufio.NewWriter(file)
 	encoder := json.NewEncoder(buffer)
