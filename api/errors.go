@@ -17,6 +17,11 @@ var (
 	ErrDamaged  = errors.New("damaged")
 	ErrReadOnly = errors.New("the store is open for reading only")
 	ErrClosed   = errors.New("the store is closed")
+	// ErrUnavailable marks a call that a cluster could not finish for now. A write
+	// may have been stored: send it again with the same keys.
+	ErrUnavailable = errors.New("unavailable")
+	// ErrElsewhere marks a book that this server of a cluster has been told not to hold.
+	ErrElsewhere = errors.New("held by other servers")
 )
 
 // Errorf formats an error as [fmt.Errorf] does and marks it as being of a kind,

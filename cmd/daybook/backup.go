@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -78,10 +79,12 @@ func (a *app) backUp(ctx context.Context, store api.Store, archive api.Archive, 
 func (a *app) restoreCommand() *cobra.Command {
 	var number int
 	var list bool
+	var into clusterFlags
 	cmd := &cobra.Command{
 		Use:   "restore SRC",
 		Short: "Fill an empty store from a backup",
 		Long: `Check a backup, and make a store of it in the empty directory that --store names.
+With --nats and --bucket, make a new cluster of it instead.
 
 The original may still be running, so the new store refuses a book's moves and holds its
 hooks until you promote that book. What was written after the backup is not there: no
@@ -97,13 +100,14 @@ event, key, erasure or revocation of a token.`,
 				if list {
 					return a.listBackups(cmd.Context(), archive)
 				}
-				return a.restore(cmd.Context(), archive, number)
+				return a.restore(cmd.Context(), archive, number, &into)
 			})
 		},
 	}
 	cmd.Flags().IntVar(&number, "backup", 0, "restore the backup with this `NUMBER` (default: the latest)")
 	cmd.Flags().BoolVar(&list, "list", false, "list the backups, and restore none")
 	cmd.MarkFlagsMutuallyExclusive("backup", "list")
+	into.add(cmd)
 	return cmd
 }
 
@@ -125,18 +129,28 @@ func (a *app) listBackups(ctx context.Context, archive api.Archive) error {
 	return nil
 }
 
-func (a *app) restore(ctx context.Context, archive api.Archive, number int) error {
-	if isURL(a.store) {
+func (a *app) restore(ctx context.Context, archive api.Archive, number int, into *clusterFlags) error {
+	var restored api.BackupInfo
+	place := a.store
+	clustered, err := into.wanted()
+	switch {
+	case err != nil:
+		return err
+	case clustered:
+		place = "the cluster " + into.options.Name
+		restored, err = into.restore(ctx, archive, number, slog.New(slog.NewTextHandler(logWriter{a.notes}, nil)))
+	case isURL(a.store):
 		return usagef("a backup is restored into a directory: name one with --store")
+	default:
+		restored, err = backup.Restore(ctx, archive, number, a.store, engine.Options{})
 	}
-	restored, err := backup.Restore(ctx, archive, number, a.store, engine.Options{})
 	if err != nil {
 		return fmt.Errorf("cannot restore: %w", err)
 	}
 	if a.json {
 		return a.out.JSON(restored)
 	}
-	a.out.Line(render.Plain.Format("Restored backup %d, taken ", restored.Number), a.out.Time(restored.At), render.Plain.Format(", into %s.", a.store))
+	a.out.Line(render.Plain.Format("Restored backup %d, taken ", restored.Number), a.out.Time(restored.At), render.Plain.Format(", into %s.", place))
 	a.hint("Erasures and token revocations since then must be made again.")
 	a.hint("Once the original has stopped, let a book take moves and deliver hooks with: %s", a.commandLine("promote", "BOOK"))
 	return nil

@@ -27,6 +27,7 @@ type serveFlags struct {
 	listen, certificate, key string
 	verbose                  bool
 	limits                   server.Limits
+	cluster                  clusterFlags
 	// prepare, if set, runs before serving, and returns the path of the page to start at.
 	prepare func(context.Context, *server.Server) (string, error)
 }
@@ -42,10 +43,13 @@ for a browser, and /openapi.json describes the API. Other commands on this store
 server and go through it.
 
 Without tokens it listens only on loopback, where every user of this machine can reach
-it. Once there is a token, every request needs one.`,
+it. Once there is a token, every request needs one.
+
+With --nats and --bucket it is one server of a cluster, and --store is only its cache.`,
 		Example: `  daybook serve
   daybook token create --right admin
-  daybook serve --listen :8642 --tls-cert cert.pem --tls-key key.pem`,
+  daybook serve --listen :8642 --tls-cert cert.pem --tls-key key.pem
+  daybook serve --nats nats://n1,nats://n2,nats://n3 --bucket 's3://shop?region=eu-west-1'`,
 		SuggestFor: []string{"server", "start", "run"},
 		RunE:       func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), f) },
 	}
@@ -62,6 +66,7 @@ it. Once there is a token, every request needs one.`,
 	flags.DurationVar(&limits.Drain, "drain", limits.Drain, "how long requests have to finish when the server stops")
 	flags.BoolVar(&f.verbose, "verbose", false, "log each request's route, status and time")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	f.cluster.addForServer(cmd)
 	return cmd
 }
 
@@ -124,9 +129,10 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 	if err != nil {
 		return err
 	}
+	keepHeapTight()
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	return a.withStore(ctx, creating, func(store api.Store) error {
+	return a.withServed(ctx, &f.cluster, options.Log, func(store api.Store) error {
 		held, ok := store.(*local.Store)
 		if !ok {
 			return fmt.Errorf("another server already holds %s", a.store)

@@ -172,6 +172,13 @@ func Restore(ctx context.Context, archive api.Archive, number int, dir string, o
 	if err := engine.CheckEmpty(dir, options); err != nil {
 		return api.BackupInfo{}, err
 	}
+	return Feed(ctx, archive, number, func(catalog []byte, fetch func(name string) ([]byte, error)) error {
+		return engine.Restore(ctx, dir, options, catalog, 0, fetch)
+	})
+}
+
+// Feed gives fill the backup with a number or, for 0, the latest.
+func Feed(ctx context.Context, archive api.Archive, number int, fill func(catalog []byte, fetch func(name string) ([]byte, error)) error) (api.BackupInfo, error) {
 	c, err := list(ctx, archive)
 	if err != nil {
 		return api.BackupInfo{}, err
@@ -186,7 +193,7 @@ func Restore(ctx context.Context, archive api.Archive, number int, dir string, o
 	chosen := matches[len(matches)-1]
 	data, err := archive.Get(ctx, chosen.name())
 	if err == nil {
-		err = engine.Restore(ctx, dir, options, data, 0, func(name string) ([]byte, error) {
+		err = fill(data, func(name string) ([]byte, error) {
 			if _, there := c.sizes[blockPrefix+name]; !there {
 				return nil, api.Errorf(api.ErrDamaged, "%s is missing", blockPrefix+name)
 			}

@@ -46,7 +46,7 @@ func (a *admission) begin(b *Book) (err error) {
 	a.records, a.added, a.count = a.records[:0], a.added[:0], keyCount{}
 	a.start = a.save()
 	a.pending = pendingSubjects{indexed: a.start.head.Rows}
-	a.durable, err = b.Snapshot()
+	a.durable, err = b.current()
 	return err
 }
 

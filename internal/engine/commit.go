@@ -142,7 +142,7 @@ func (b *Book) commit(group []*call, rows int) error {
 		if err := b.prepare(rows); err != nil {
 			return err
 		}
-		a := &b.admission
+		a, wasFull := &b.admission, b.shared != nil && b.headFull()
 		if err := a.begin(b); err != nil {
 			return err
 		}
@@ -152,6 +152,7 @@ func (b *Book) commit(group []*call, rows int) error {
 		err := b.write(a.records)
 		if err == nil {
 			a.settle()
+			b.wrote(wasFull)
 			return nil
 		}
 		a.abandon()
@@ -168,6 +169,9 @@ func (b *Book) prepare(rows int) error {
 	}
 	if b.head.End()+uint64(rows) > keys.MaxPos {
 		return api.Errorf(api.ErrTooLarge, "a book is limited to %d events", uint64(keys.MaxPos))
+	}
+	if b.shared != nil {
+		return b.prepareShared()
 	}
 	if b.head.Len() > 0 && b.head.Len()+rows > b.opts.BlockRows || b.backlog >= b.opts.BlockBytes || b.headTooOld() {
 		if err := b.startSeal(); err != nil {

@@ -106,6 +106,9 @@ func (a *admission) findKey(hash uint64) (found bool, difference string, err err
 	k := &a.keyring
 	k.positions = k.set.Find(hash*k.seed, k.positions[:0])
 	for _, position := range k.positions {
+		if !a.mayHold(position, hash) {
+			continue
+		}
 		if ref, there, err := a.at(position); err != nil || there && same(ref, position) {
 			return err == nil, "", err
 		}
@@ -128,6 +131,18 @@ func (a *admission) findKey(hash uint64) (found bool, difference string, err err
 		a.reader.Fields(other, &a.stored)
 	}
 	return found, difference, nil
+}
+
+// mayHold asks a block's own index about a candidate. Few false ones pass both,
+// so that appends do not draw the blocks themselves into memory.
+func (a *admission) mayHold(position, hash uint64) bool {
+	p := a.durable.SealedAt(position)
+	if p == nil {
+		return true
+	}
+	var err error
+	a.keyring.rows, err = p.KeyCandidates(a.keyring.rows[:0], hash)
+	return err != nil || len(a.keyring.rows) > 0
 }
 
 // at finds an event by position, among those of the group too.

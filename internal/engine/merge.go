@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/part"
@@ -20,7 +21,7 @@ func (b *Book) mergeSmall() {
 		return
 	}
 	defer b.merging.Unlock()
-	s, err := b.Snapshot()
+	s, err := b.current()
 	if err != nil {
 		return
 	}
@@ -46,6 +47,9 @@ func (b *Book) fit(s *snapshot.Snapshot, parts []*part.Part) bool {
 
 // Compact seals the head, drops what retention lets go, and merges all neighbouring blocks that fit in one.
 func (b *Book) Compact(ctx context.Context) error {
+	if err := b.Sync(0); err != nil {
+		return err
+	}
 	defer b.shelf.Hurry()()
 	b.merging.Lock()
 	defer b.merging.Unlock()
@@ -65,7 +69,7 @@ func (b *Book) Compact(ctx context.Context) error {
 	if err := b.expire(); err != nil {
 		return err
 	}
-	s, err := b.Snapshot()
+	s, err := b.current()
 	if err != nil {
 		return err
 	}
@@ -78,7 +82,7 @@ func (b *Book) Compact(ctx context.Context) error {
 		if err = cmp.Or(ctx.Err(), b.writable()); err == nil && n > 1 {
 			err = b.merge(parts[:n])
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, errOvertaken) {
 			return err
 		}
 		parts = parts[n:]

@@ -43,6 +43,7 @@ func (b *Book) replay(record []byte) error {
 	switch kind, body := record[0], record[1:]; kind {
 	case eventsRecord:
 		b.replayEvents(body)
+		b.holdAge()
 		return nil
 	case noteRecord:
 		var n note
@@ -50,9 +51,12 @@ func (b *Book) replay(record []byte) error {
 			return api.Errorf(api.ErrDamaged, "the log of %s has a bad record: %w", b.dir, err)
 		}
 		return b.applyNote(&n)
-	default:
-		return api.Errorf(api.ErrDamaged, "the log of %s has a record of the unknown kind %q", b.dir, kind)
+	case editionRecord:
+		if b.shared != nil {
+			return b.replayEdition(body)
+		}
 	}
+	return api.Errorf(api.ErrDamaged, "the log of %s has a record of the unknown kind %q", b.dir, record[0])
 }
 
 func (b *Book) replayEvents(rows []byte) {
@@ -81,7 +85,8 @@ func (b *Book) replayEvents(rows []byte) {
 func (b *Book) applyNote(n *note) error {
 	b.state.apply(n, b.head.End())
 	b.keyring.set.Follow(&b.state.Keys)
-	if ahead := n.Age - b.age(); ahead > 0 {
+	// The servers of a cluster all go by the clock of whichever wrote last.
+	if ahead := n.Age - b.age(); ahead > 0 || b.shared != nil {
 		b.ageAtZero += ahead
 	}
 	if n.empty() {

@@ -38,7 +38,7 @@ func checkRetention(retain time.Duration, h horizon.Horizon, hasProcess, hasMove
 }
 
 func (b *Book) hasMoves() (bool, error) {
-	s, err := b.Snapshot()
+	s, err := b.current()
 	if err != nil {
 		return false, err
 	}
@@ -74,6 +74,9 @@ func (b *Book) expired(parts []*part.Part) []*part.Part {
 
 // expire drops the blocks that retention lets go. The caller holds merging.
 func (b *Book) expire() error {
+	if err := b.checkBucketIfRetaining(); err != nil {
+		return err
+	}
 	if due, err := b.expiryDue(); !due || err != nil {
 		return err
 	}
@@ -115,7 +118,7 @@ func (b *Book) expiryDue() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	s, err := b.Snapshot()
+	s, err := b.current()
 	if err != nil {
 		return false, err
 	}

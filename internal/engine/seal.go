@@ -12,6 +12,9 @@ import (
 // startSeal begins a new head, and seals the old one in the background. One seal
 // runs at a time, which holds writers back if they outrun it. The caller holds committing.
 func (b *Book) startSeal() error {
+	if b.shared != nil {
+		return b.sealHeld()
+	}
 	if err := b.awaitSeal(); err != nil {
 		return err
 	}
@@ -79,9 +82,12 @@ func (b *Book) seal(full *head.View, at checkpoint) error {
 // readers. With a checkpoint, either amend changes the rest of the view too, or
 // the new blocks stand for the oldest head.
 func (b *Book) install(add, remove []*part.Part, at *checkpoint, amend func(*snapshot.Snapshot)) error {
+	if b.shared != nil { // only a merge comes here
+		return b.offerOnce(&change{add: add, remove: remove}, &b.committing)
+	}
 	b.installing.Lock()
 	defer b.installing.Unlock()
-	current, err := b.Snapshot()
+	current, err := b.current()
 	if err != nil {
 		return err
 	}
@@ -117,3 +123,6 @@ func (b *Book) install(add, remove []*part.Part, at *checkpoint, amend func(*sna
 	current.Release() // the old view's own hold
 	return nil
 }
+
+// Hurry is for a writer who cares for throughput alone, and lasts until done is called.
+func (b *Book) Hurry() (done func()) { return b.shelf.Hurry() }

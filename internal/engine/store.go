@@ -42,6 +42,7 @@ type Store struct {
 	identity identity
 	lock     io.Closer
 	openedAt time.Duration
+	member   *member // nil outside a cluster
 
 	mu    sync.Mutex
 	books map[string]*Book // nil once closed
@@ -88,6 +89,9 @@ func (s *Store) load(create bool) error {
 	fsys := s.opts.FS
 	self, err := readEnvelope[identity](fsys, s.path(storeFile))
 	if errors.Is(err, fs.ErrNotExist) {
+		if _, err := fsys.Size(s.path(cacheDir, joinedFile)); err == nil {
+			return api.Errorf(api.ErrInvalid, "%s is the cache of a cluster's server that is not running: start it, or give --store another server's URL", s.dir)
+		}
 		// Any name counts, or a stranger's books/x.tmp would be tidied away.
 		names, listErr := fsys.List(s.path(booksDir))
 		if listErr != nil && !errors.Is(listErr, fs.ErrNotExist) {
@@ -144,6 +148,9 @@ func (s *Store) Incarnation() uint64 { return s.identity.Incarnation }
 
 // Names lists the books, in order.
 func (s *Store) Names() ([]string, error) {
+	if s.member != nil {
+		return s.sharedNames()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.books == nil {
@@ -159,6 +166,9 @@ func (s *Store) list() ([]string, error) {
 
 // Book opens a book, or returns it if it is open.
 func (s *Store) Book(name string) (*Book, error) {
+	if s.member != nil {
+		return s.sharedBook(name)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.book(name)
@@ -200,9 +210,15 @@ func (s *Store) find(name string) error {
 	}
 	_, err := s.opts.FS.Size(s.path(booksDir, name))
 	if errors.Is(err, fs.ErrNotExist) {
-		return api.Errorf(api.ErrNotFound, "there is no book named %q", name)
+		return noBook(name)
 	}
 	return err
+}
+
+func noBook(name string) error { return api.Errorf(api.ErrNotFound, "there is no book named %q", name) }
+
+func bookExists(name string) error {
+	return api.Errorf(api.ErrExists, "the book %q already exists", name)
 }
 
 // Unlock lets writers in while a read-only store goes on reading the books that
@@ -225,6 +241,9 @@ func (s *Store) Unlock() error {
 
 // Close waits for appends and background work, and releases the store.
 func (s *Store) Close() error {
+	if s.member != nil {
+		return s.closeShared()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.books == nil {

@@ -24,11 +24,13 @@ func (s *Store) System(name string) (*Book, error) {
 	if s.opts.ReadOnly {
 		return nil, api.ErrReadOnly
 	}
-	if err := vfs.MkdirSynced(s.opts.FS, s.path(systemDir, booksDir)); err != nil {
-		return nil, err
-	}
-	if err := s.opts.FS.SyncDir(s.dir); err != nil {
-		return nil, err
+	if s.member == nil {
+		if err := vfs.MkdirSynced(s.opts.FS, s.path(systemDir, booksDir)); err != nil {
+			return nil, err
+		}
+		if err := s.opts.FS.SyncDir(s.dir); err != nil {
+			return nil, err
+		}
 	}
 	system, err := s.SystemStore()
 	if err != nil {
@@ -81,6 +83,9 @@ func (s *Store) SystemStore() (*Store, error) {
 
 // HoldsKey reports whether an event has the key, and the horizon still remembers it.
 func (b *Book) HoldsKey(key string) (held bool, err error) {
+	if err := b.Sync(0); err != nil {
+		return false, err
+	}
 	b.committing.Lock()
 	defer b.committing.Unlock()
 	a := &b.admission

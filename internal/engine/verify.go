@@ -61,12 +61,18 @@ func (b *Book) Verify(ctx context.Context) (api.Verification, error) {
 }
 
 func (b *Book) verifyStoreFile() error {
+	if b.shared != nil {
+		return b.shared.checkBucket()
+	}
 	_, err := readEnvelope[identity](b.opts.FS, filepath.Join(b.dir, "..", "..", storeFile))
 	return err
 }
 
 // verifyLog follows the hash chain from the manifest on the disk to the last acknowledged record.
 func (b *Book) verifyLog() error {
+	if b.shared != nil {
+		return b.shared.log.Check()
+	}
 	b.committing.Lock()
 	defer b.committing.Unlock()
 	if b.sealing != nil {

@@ -44,8 +44,8 @@ func (s *Store) findSystem(name string) (*Book, error) {
 	return b, err
 }
 
-// changesBooks lists the system books of stage changes.
-func (s *Store) changesBooks() ([]string, error) {
+// systemBooks lists the system books whose names have a prefix.
+func (s *Store) systemBooks(prefix string) ([]string, error) {
 	system, err := s.Engine.SystemStore()
 	if err != nil {
 		return nil, err
@@ -54,40 +54,43 @@ func (s *Store) changesBooks() ([]string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, changesPrefix) }), err
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), err
 }
 
 // Recorded returns the books whose stage changes have been asked for, by the
 // names of their logs. With an error it still returns those that it could open.
 func (s *Store) Recorded() (map[string]*Book, error) {
-	logs, err := s.changesBooks()
+	logs, err := s.systemBooks(changesPrefix)
 	if len(logs) == 0 {
 		return nil, err
 	}
-	return s.owners(logs)
+	return s.owners(logs, changesBook, s.Engine.Serves)
 }
 
-func (s *Store) owners(logs []string) (map[string]*Book, error) {
+func (s *Store) owners(logs []string, logOf func(*engine.Book) string, among func(book string) bool) (map[string]*Book, error) {
 	names, err := s.Engine.Names()
 	owners := map[string]*Book{}
 	for _, name := range names {
+		if !among(name) {
+			continue
+		}
 		b, openErr := s.Open(name)
-		if err = errors.Join(err, openErr); openErr == nil && slices.Contains(logs, changesBook(b.Engine)) {
-			owners[changesBook(b.Engine)] = b
+		if err = errors.Join(err, openErr); openErr == nil && slices.Contains(logs, logOf(b.Engine)) {
+			owners[logOf(b.Engine)] = b
 		}
 	}
 	return owners, err
 }
 
-// dropOrphans deletes the stage changes of books that are gone. It goes by
+// dropOrphans deletes one kind of system book for books that are gone. It goes by
 // those that remain, since a dropped book may have been too damaged to open.
-func (s *Store) dropOrphans() error {
+func (s *Store) dropOrphans(prefix string, logOf func(*engine.Book) string) error {
 	defer s.stir()
-	logs, err := s.changesBooks()
+	logs, err := s.systemBooks(prefix)
 	if len(logs) == 0 {
 		return err
 	}
-	owners, err := s.owners(logs)
+	owners, err := s.owners(logs, logOf, func(string) bool { return true })
 	if err != nil {
 		return nil // any of the logs may be that of the book that failed; the next drop tries again
 	}
@@ -109,6 +112,30 @@ func (s *Store) Stirred() <-chan struct{} {
 		s.stirred = make(chan struct{})
 	}
 	return s.stirred
+}
+
+// PrepareHooks makes the system books of hooks, which otherwise wait for the first one.
+func (s *Store) PrepareHooks() error {
+	_, err := s.System(hooksBook)
+	if err == nil {
+		_, err = s.System(progressBook)
+	}
+	return err
+}
+
+// FollowHooks stirs the store whenever any server of its cluster changes the hooks, until ctx ends.
+func (s *Store) FollowHooks(ctx context.Context) error {
+	b, err := s.System(hooksBook)
+	for err == nil {
+		changed := b.Engine.Changed()
+		s.stir()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return err
 }
 
 func (s *Store) stir() {

@@ -79,7 +79,16 @@ func (s *Store) Book(_ context.Context, name string) (api.Book, error) { return 
 
 // Create implements api.Store.
 func (s *Store) Create(_ context.Context, name string, settings api.Settings) (api.Book, error) {
-	return public(s.wrap(s.Engine.Create(name, settings)))
+	return public(s.create(name, settings))
+}
+
+func (s *Store) create(name string, settings api.Settings) (*Book, error) {
+	b, err := s.wrap(s.Engine.Create(name, settings))
+	if err == nil && s.Engine.Clustered() {
+		// NATS cannot place a new stream while one of three nodes is down, so this does not wait until it is needed.
+		_, err = b.Claims(true)
+	}
+	return b, err
 }
 
 // Books implements api.Store.

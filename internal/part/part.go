@@ -47,6 +47,8 @@ type Info struct {
 	Shuffled bool `json:"shuffled,omitempty"`
 	// NoZone tells that it has too many paths for a zone map.
 	NoZone bool `json:"no_zone,omitempty"`
+	// Edition is the number of the manifest that added it to a cluster's book.
+	Edition uint64 `json:"edition,omitempty"`
 }
 
 // BlockName is the name that the block's content gives it.
@@ -63,6 +65,7 @@ type Part struct {
 	refs   atomic.Int32
 	// retired tells that no manifest names the part, so that its files go with the last reader.
 	retired atomic.Bool
+	used    atomic.Int64 // see Cached
 
 	block    atomic.Pointer[block.Block]
 	zone     atomic.Pointer[zone.Map]
@@ -82,19 +85,16 @@ func InMemory(source block.Source) *Part {
 func describe(source block.Source) (Info, block.Source) {
 	info := Info{Rows: source.Len(), MinID: math.MaxInt64, MinAt: math.MaxInt64, MaxAt: math.MinInt64, MinPosition: math.MaxUint64}
 	inOrder := true
-	var f row.Fields
-	for i := range info.Rows {
-		r, position := source.At(i)
-		r.Split(&f)
+	block.Walk(source, func(_ int, f *row.Fields, position uint64) {
 		inOrder = inOrder && f.ID >= info.MaxID
 		info.Shuffled = info.Shuffled || !inOrder || position < info.MaxPosition
 		info.MinID, info.MaxID = min(info.MinID, f.ID), max(info.MaxID, f.ID)
 		info.MinAt, info.MaxAt = min(info.MinAt, f.At), max(info.MaxAt, f.At)
 		info.MinPosition, info.MaxPosition = min(info.MinPosition, position), max(info.MaxPosition, position)
-		info.RowBytes += len(r)
+		info.RowBytes += f.Size()
 		info.HasKeys = info.HasKeys || len(f.Key) > 0
 		info.HasMoves = info.HasMoves || len(f.Moves) > 0
-	}
+	})
 	if inOrder {
 		return info, source
 	}
@@ -171,7 +171,7 @@ func parseBlock(name string, data []byte) (*block.Block, error) {
 }
 
 func (p *Part) mapFile(name string) ([]byte, error) {
-	mapping, err := p.shelf.fs.Map(name)
+	mapping, err := fetched(p, filepath.Base(name), p.shelf.fs.Map)
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +196,9 @@ func (p *Part) Hold() { p.refs.Add(1) }
 // Retire has the part's files removed at the last Release. It opens the
 // block now, since an erasure does not wait for readers before it removes them.
 func (p *Part) Retire() {
-	_, _ = p.Block() // a reader that needs it will meet the same error
+	if p.shelf.fetch == nil {
+		_, _ = p.Block() // a reader that needs it will meet the same error
+	}
 	p.retired.Store(true)
 	p.shelf.retiring.Store(p.Name, nil)
 }

@@ -17,7 +17,9 @@ import (
 type Fetch func(info *Info, file string) ([]byte, error)
 
 // NewCache returns a shelf whose files may be removed at any time, and are fetched when needed.
-func NewCache(fs vfs.FS, dir string, fetch Fetch) *Shelf { return &Shelf{fs: fs, dir: dir, fetch: fetch} }
+func NewCache(fs vfs.FS, dir string, fetch Fetch) *Shelf {
+	return &Shelf{fs: fs, dir: dir, fetch: fetch}
+}
 
 // Files names the part's sidecars, and last its block.
 func (i *Info) Files() (names []string) {

@@ -1,6 +1,7 @@
 package part
 
 import (
+	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -65,7 +66,7 @@ func derive(info *Info, b *block.Block, cores int) ([]derived, error) {
 		builders.Go(func() error { return pages.Guard(func() { files[i] = derived{name, build(b)} }) })
 	}
 	for s := range syncFile {
-		if (s != keysFile || info.HasKeys) && (s != balancesFile || info.HasMoves) {
+		if info.needs(s) {
 			start(s, sidecarFormats[s].name, s.build)
 		}
 	}
@@ -102,6 +103,9 @@ func (p *Part) replace(s sidecar, failed *pages.File) (*pages.File, error) {
 	err := error(api.ErrNotFound)
 	if failed == nil && p.Sealed() {
 		file, err = p.openSidecar(s)
+	}
+	if errors.Is(err, api.ErrUnavailable) {
+		return nil, err // the block is no nearer
 	}
 	if err != nil {
 		var data []byte
@@ -143,7 +147,7 @@ func (p *Part) Zone() *zone.Map {
 	}
 	p.loading.Lock()
 	defer p.loading.Unlock()
-	data, _ := p.shelf.fs.ReadFile(p.path(zoneFile)) // no data is refused below
+	data, _ := fetched(p, zoneFile, p.shelf.fs.ReadFile) // no data is refused below
 	m, err := zone.Open(data, p.Sum)
 	if err != nil {
 		if data, err = p.rebuild(zoneFile, zone.Build); err != nil {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -26,6 +27,7 @@ import (
 // That alone settles a call of one event. For any other, the keys cannot show
 // that a resend has fewer or more events, so a digest of the call is first stored
 // in a system book. This claim is released if the call then stores nothing.
+// It has a key of its own, and lapses when the horizon forgets that.
 
 const (
 	keyHeader   = "Idempotency-Key"
@@ -33,12 +35,15 @@ const (
 	// keyMark is not ASCII, so no header can spell a key that was made from another.
 	keyMark = "·"
 
-	claimsBook = "requests"
 	// A claim's type is the call's digest.
 	released = "released"
 )
 
-var errKeyReused = &api.Refusal{Verdict: api.KeyReused}
+func keyReused() error {
+	problem := wire.ProblemOf(&api.Refusal{Verdict: api.KeyReused})
+	problem.Detail = "this Idempotency-Key was used for other events, and nothing was stored: send the first call unchanged, or use a new key"
+	return problem
+}
 
 // idempotencyKey reads the header as a structured-field string, or bare as most clients send it.
 func idempotencyKey(header http.Header) (string, error) {
@@ -58,7 +63,7 @@ func idempotencyKey(header http.Header) (string, error) {
 
 func (c *Call) appendKeyed(book *local.Book, key string, mode engine.Mode, fill func(*row.Batch) error) ([]api.Result, error) {
 	name := sha256.Sum256(fmt.Appendf(nil, "%d %s", book.Engine.Identity(), key))
-	request := keyedCall{ctx: c.ctx, store: c.server.Store, book: book.Engine, key: key, name: hex.EncodeToString(name[:16])}
+	request := keyedCall{ctx: c.ctx, store: c.server.Store, book: book, key: key, name: hex.EncodeToString(name[:16])}
 	unlock, err := c.server.keyed.lock(c.ctx, request.name)
 	if err != nil {
 		return nil, err
@@ -69,13 +74,22 @@ func (c *Call) appendKeyed(book *local.Book, key string, mode engine.Mode, fill 
 		if err := c.fillBatch(batch, fill); err != nil {
 			return err
 		}
-		return request.claim(batch, mode)
+		for {
+			if err := request.claim(batch, mode); !errors.Is(err, errRaced) {
+				return err
+			}
+		}
 	}))
 	if len(results) == 1 && results[0].Verdict == api.KeyReused && !request.claimed {
 		return results, api.FirstRefusal(results) // even if each event is judged alone
 	}
-	if request.claimed && results != nil && !slices.ContainsFunc(results, func(r api.Result) bool { return r.Verdict.OK() }) {
-		if failure := request.record(released); failure != nil {
+	if request.resent && mode == engine.Each && request.changed(results) {
+		return nil, keyReused()
+	}
+	// A resend with other data stores nothing, but the claim is still the first call's.
+	stands := func(r api.Result) bool { return r.Verdict.OK() || request.resent && r.Verdict == api.KeyReused }
+	if request.claimed && results != nil && !slices.ContainsFunc(results, stands) {
+		if failure := request.record(released); failure != nil && !errors.Is(failure, errRaced) {
 			return nil, failure
 		}
 	}
@@ -85,18 +99,31 @@ func (c *Call) appendKeyed(book *local.Book, key string, mode engine.Mode, fill 
 type keyedCall struct {
 	ctx   context.Context
 	store *local.Store
-	book  *engine.Book
+	book  *local.Book
 	key   string
 	// name is the subject of the key's claims.
 	name    string
 	claimed bool
+	// resent tells that an earlier call made the claim.
+	resent bool
+	// history is the key's claims and releases, as last read.
+	history []string
+	// given lists the events that have their keys from the header.
+	given []int
 }
 
 func (k *keyedCall) appendKey(dst []byte, index int) []byte {
+	k.given = append(k.given, index)
 	if dst = append(dst, k.key...); index > 0 {
 		dst = strconv.AppendInt(append(dst, keyMark...), int64(index), 10)
 	}
 	return dst
+}
+
+// changed reports whether a resend stored nothing, and differs in what the digest leaves out.
+func (k *keyedCall) changed(results []api.Result) bool {
+	return results != nil && !slices.ContainsFunc(results, func(r api.Result) bool { return r.Verdict == api.Applied }) &&
+		slices.ContainsFunc(k.given, func(i int) bool { return results[i].Verdict == api.KeyReused })
 }
 
 // claim fails if the key belongs to another call, and otherwise binds it to this one.
@@ -116,46 +143,67 @@ func (k *keyedCall) claim(batch *row.Batch, mode engine.Mode) error {
 	}
 	digest := fmt.Sprintf("%d:%x", mode, batch.Digest())
 	if earlier == digest {
-		k.claimed = true
+		k.claimed, k.resent = true, true
 		return nil
 	}
 	taken := earlier != ""
 	if !taken {
-		if taken, err = k.book.HoldsKey(k.key); err != nil {
+		if taken, err = k.book.Engine.HoldsKey(k.key); err != nil {
+			return err
+		}
+	}
+	if n := len(k.history); taken && n > 0 && k.history[n-1] == digest {
+		return nil // the claim has lapsed a little before the events' keys, which will replay
+	}
+	if taken && earlier == "" && k.store.Engine.Clustered() {
+		// Another server may have stored the same call meanwhile, even as a third released its claim.
+		if _, err := k.earlier(); err != nil || slices.Contains(k.history, digest) {
 			return err
 		}
 	}
 	if taken {
-		problem := wire.ProblemOf(errKeyReused)
-		problem.Detail = "this Idempotency-Key was used for other events, and nothing was stored: send the first call unchanged, or use a new key"
-		return problem
+		return keyReused()
 	}
-	k.claimed = true
-	return k.record(digest)
+	err = k.record(digest)
+	k.claimed = err == nil
+	return err
 }
 
 // earlier returns the digest of the call that has the key, or "".
 func (k *keyedCall) earlier() (string, error) {
-	claims, err := k.store.FindSystem(claimsBook)
-	if errors.Is(err, api.ErrNotFound) {
-		return "", nil
-	}
-	if err != nil {
+	claims, err := k.book.Claims(false)
+	if claims == nil || err != nil {
 		return "", err
 	}
-	for last, err := range claims.Events(k.ctx, api.Query{Subject: k.name, List: api.List{Newest: true, Limit: 1}}) {
-		if err != nil || last.Type != released {
-			return last.Type, err
+	k.history = nil
+	var last api.Event
+	for claim, err := range claims.Events(k.ctx, api.Query{Subject: k.name}) {
+		if err != nil {
+			return "", err
 		}
+		k.history, last = append(k.history, claim.Type), claim
 	}
-	return "", nil
+	if len(k.history) == 0 || last.Type == released {
+		return "", nil
+	}
+	if held, err := claims.Engine.HoldsKey(last.Key); !held {
+		return "", err
+	}
+	return last.Type, nil
 }
 
+// errRaced says that another server of a cluster has changed the key's claims since they were read.
+var errRaced = errors.New("the key has been claimed meanwhile")
+
 func (k *keyedCall) record(state string) error {
-	claims, err := k.store.System(claimsBook)
+	claims, err := k.book.Claims(true)
 	if err == nil {
-		_, err = claims.Append(context.WithoutCancel(k.ctx), api.Event{Subject: k.name, Type: state})
+		_, err = claims.Append(context.WithoutCancel(k.ctx), api.Event{Subject: k.name, Type: state, Key: rand.Text(), Expect: new(int64(len(k.history)))})
 	}
+	if refusal, ok := errors.AsType[*api.Refusal](err); ok && refusal.Verdict == api.Conflict {
+		return errRaced
+	}
+	k.history = append(k.history, state)
 	return err
 }
 

@@ -69,7 +69,7 @@ func (c *Call) Books() ([]api.BookInfo, error) {
 func (c *Call) books() (books []api.BookInfo, unreadable []error, err error) {
 	names, err := c.server.Store.Engine.Names()
 	for _, name := range names {
-		if !tokens.Allows(&c.Grant, api.Read, name) {
+		if !tokens.Allows(&c.Grant, api.Read, name) || !c.server.Store.Engine.Serves(name) {
 			continue
 		}
 		var info api.BookInfo

@@ -75,7 +75,7 @@ func New(ctx context.Context, store *local.Store, options Options) (*Server, err
 	}
 	s.guarded.Store(registry.Any())
 	s.routes()
-	return s, nil
+	return s, s.join(ctx)
 }
 
 // Go adds work that runs for as long as Serve does. Its context ends once

@@ -44,6 +44,9 @@ func hash(secret string) string {
 type table struct {
 	list   []api.Token
 	byHash map[string]*api.Token
+	// book is what it was read from, and stale is closed once that has changed.
+	book  *engine.Book
+	stale <-chan struct{}
 }
 
 // A Registry is the tokens of a store. It is safe for concurrent use.
@@ -64,13 +67,18 @@ func Open(ctx context.Context, store *local.Store) (*Registry, error) {
 func (r *Registry) Reload(ctx context.Context) error {
 	r.changing.Lock()
 	defer r.changing.Unlock()
-	book, err := r.store.FindSystem(bookName)
+	find := r.store.FindSystem
+	if r.store.Engine.Clustered() {
+		find = r.store.System // there must be a book to follow
+	}
+	book, err := find(bookName)
 	if errors.Is(err, api.ErrNotFound) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
+	next := &table{byHash: map[string]*api.Token{}, book: book.Engine, stale: book.Engine.Changed()}
 	var all []api.Token
 	var hashes []string
 	gone := map[string]bool{}
@@ -88,7 +96,6 @@ func (r *Registry) Reload(ctx context.Context) error {
 		}
 		all, hashes = append(all, api.Token{ID: event.Subject, Grant: stored.Grant, Created: event.At}), append(hashes, stored.Hash)
 	}
-	next := &table{byHash: map[string]*api.Token{}}
 	for i, token := range all {
 		if !gone[token.ID] {
 			next.list, next.byHash[hashes[i]] = append(next.list, token), &token
@@ -97,6 +104,23 @@ func (r *Registry) Reload(ctx context.Context) error {
 	r.current.Store(next)
 	return nil
 }
+
+// Refresh makes sure that a cluster's registry lacks no change that is older than
+// engine.Lag. It reports whether it had to read the tokens again.
+func (r *Registry) Refresh(ctx context.Context) (reloaded bool, err error) {
+	if err := r.current.Load().book.Sync(engine.Lag); err != nil {
+		return false, err
+	}
+	select {
+	case <-r.Stale():
+		return true, r.Reload(ctx)
+	default:
+		return false, nil
+	}
+}
+
+// Stale returns a channel that is closed once a cluster's registry needs a Refresh.
+func (r *Registry) Stale() <-chan struct{} { return r.current.Load().stale }
 
 // Any reports whether there is a token.
 func (r *Registry) Any() bool { return len(r.current.Load().list) > 0 }

@@ -1,0 +1,194 @@
+package cluster_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/horizon"
+	"github.com/daybook/daybook/internal/cluster/natstest"
+	"github.com/daybook/daybook/internal/local"
+)
+
+// fillBlocks makes so many blocks of 48 numbered events.
+func fillBlocks(t *testing.T, b *local.Book, blocks int) {
+	t.Helper()
+	for i := range blocks {
+		fill(t, b, 48*i, 48*(i+1))
+		check(t, b.Compact(t.Context()))
+	}
+}
+
+func TestTheCacheTakesOnlyWhatIsReadAndKeepsItsLimit(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	fillBlocks(t, s.join(smallBlocks).create(t, "shop", api.Settings{}), 12)
+	total := len(bytes.Join(files(s.bucket, ""), nil))
+
+	m := s.join(func(o *settings) { o.membership.CacheBytes = int64(total / 3) })
+	b := m.book(t, "shop")
+	if count := must(b.Count(t.Context(), api.Query{Where: "n = 100"})).Count; count != 1 {
+		t.Errorf("the count is %d", count)
+	}
+	if blocks := len(files(m.dir, "/data")); blocks != 1 {
+		t.Errorf("%d blocks were downloaded for a query that one answers", blocks)
+	}
+	for range 2 {
+		fill(t, b, 0, 12*48)
+		expectNumbered(t, b, 12*48)
+		eventually(t, "the cache is within its limit", func() bool { return len(bytes.Join(files(m.dir, ""), nil)) <= total/3 })
+	}
+}
+
+func TestReplacedBlocksLeaveTheBucket(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	fillBlocks(t, s.join(smallBlocks).create(t, "shop", api.Settings{}), 4)
+	b := s.join(func(o *settings) { o.membership.Grace = 100 * time.Millisecond }).book(t, "shop")
+	check(t, b.Compact(t.Context()))
+	eventually(t, "one block is left", func() bool { return len(files(s.bucket, "/data")) == 1 })
+	expectNumbered(t, s.join().book(t, "shop"), 4*48)
+
+	for _, path := range must(filepath.Glob(filepath.Join(s.bucket, "*/*/*/data"))) {
+		check(t, os.Remove(path))
+	}
+	if v := must(b.Verify(t.Context())); len(v.Damaged) != 1 {
+		t.Errorf("with a block gone from the bucket, verify gives %+v", v)
+	}
+}
+
+func TestWritesGoOnWithoutTheBucketUpToALimit(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	small := func(o *settings) { o.engine.BlockBytes = 256 << 10 }
+	first := s.join(small)
+	b, other := first.create(t, "shop", api.Settings{}), s.join(small).book(t, "shop")
+	_, dir := b.Engine.Files()
+	obstacle := filepath.Join(s.bucket, "daybook", filepath.Base(dir))
+	check(t, os.WriteFile(obstacle, nil, 0o600))
+
+	stored, err := 0, error(nil)
+	for ; err == nil && stored < 1_000_000; stored += 4000 {
+		_, err = b.Append(t.Context(), numbered(stored, stored+4000)...)
+	}
+	if !errors.Is(err, api.ErrUnavailable) || stored < 40_000 {
+		t.Fatalf("after %d events: %v", stored, err)
+	}
+	first.leave() // so the other server must seal what this one filled
+	check(t, os.Remove(obstacle))
+	eventually(t, "writes resume", func() bool { _, err := other.Append(t.Context(), numbered(stored-4000, stored)...); return err == nil })
+	expectNumbered(t, s.join().book(t, "shop"), stored)
+}
+
+func TestErasureReachesTheStreamTheBucketAndEveryCache(t *testing.T) {
+	t.Parallel()
+	const sealed, recent = "Sealed-Secret", "Recent-Secret"
+	s := newSite(t, natstest.Options{})
+	here, there, away := s.join(smallBlocks), s.join(smallBlocks), s.join(smallBlocks)
+	b := here.create(t, "shop", api.Settings{})
+	person := func(actor string) api.Event { return api.Event{Subject: "person", Type: "noted", Actor: actor} }
+	must(b.Append(t.Context(), person(sealed)))
+	check(t, b.Compact(t.Context()))
+	must(b.Append(t.Context(), person(recent)))
+	for _, m := range []*member{there, away} {
+		must(m.book(t, "shop").Show(t.Context(), "person", api.Clocks{}))
+	}
+	away.leave()
+	if !holds(s.bucket, sealed) || !holds(there.dir, sealed) || !holds(away.dir, sealed) || !s.streamHolds(b, recent) {
+		t.Fatal("the text cannot be seen even before it is erased")
+	}
+
+	var stop atomic.Bool
+	var writer sync.WaitGroup
+	busy, written := there.book(t, "shop"), 0
+	writer.Go(func() {
+		for ; !stop.Load(); written++ {
+			must(busy.Append(t.Context(), numbered(written, written+1)...))
+		}
+	})
+	events, err := b.Erase(t.Context(), "person")
+	stop.Store(true)
+	writer.Wait()
+	if err != nil || events != 2 {
+		t.Fatalf("erased %d events: %v", events, err)
+	}
+	if holds(s.bucket, "-Secret") || holds(here.dir, "-Secret") || s.streamHolds(b, "-Secret") {
+		t.Error("the text is still in the bucket, this server's cache or the stream")
+	}
+	must(busy.Append(t.Context(), person("Late-Secret")))
+	for e, err := range busy.Events(t.Context(), api.Query{Subject: "person"}) {
+		if err != nil || e.Actor != "" {
+			t.Errorf("another server reads %+v, %v", e, err)
+		}
+	}
+	if got := must(b.Count(t.Context(), api.Query{})).Count; got != int64(written+3) {
+		t.Errorf("the book has %d events, want %d", got, written+3)
+	}
+	s.join(func(o *settings) { o.dir = away.dir })
+	eventually(t, "no cache has the text", func() bool { return !holds(there.dir, "-Secret") && !holds(away.dir, "-Secret") })
+}
+
+func TestRetentionDropsBlocksEverywhere(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	brief := func(o *settings) { o.membership.Grace = 50 * time.Millisecond }
+	b := s.join(brief).create(t, "logs", api.Settings{Retain: new(time.Second), Horizon: new(must(horizon.Outliving(time.Second / 4)))})
+	other := s.join(brief).book(t, "logs")
+	fill(t, b, 0, 32)
+	eventually(t, "the events are gone", func() bool {
+		return must(other.Info(t.Context())).Events == 0 && len(files(s.bucket, "/data")) == 0
+	})
+	fill(t, other, 0, 16)
+	expectNumbered(t, b, 16)
+}
+
+func TestBooksAreSharedAndCanBeLimited(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	members := []*member{s.join(), s.join(), s.join()}
+	var created atomic.Int32
+	var racers sync.WaitGroup
+	for i, m := range members {
+		racers.Go(func() {
+			must(m.Create(t.Context(), fmt.Sprint("shop", i), api.Settings{}))
+			if _, err := m.Create(t.Context(), "same", api.Settings{}); err == nil {
+				created.Add(1)
+			} else if !errors.Is(err, api.ErrExists) {
+				t.Error(err)
+			}
+		})
+	}
+	racers.Wait()
+	brands := map[string]bool{}
+	for _, info := range must(members[0].Books(t.Context())) {
+		brands[info.Brand] = true
+	}
+	if created.Load() != 1 || len(brands) != 4 {
+		t.Errorf("%d servers made one book, and four books have the brands %v", created.Load(), brands)
+	}
+
+	dropped := members[1].book(t, "same")
+	fillBlocks(t, dropped, 1)
+	check(t, members[2].Drop(t.Context(), "same"))
+	if _, err := dropped.Append(t.Context(), numbered(0, 1)...); !errors.Is(err, api.ErrNotFound) || len(files(s.bucket, "/data")) > 0 {
+		t.Errorf("a dropped book answers %v, or has left blocks", err)
+	}
+	members[2].create(t, "same", api.Settings{})
+	expectNumbered(t, members[1].book(t, "same"), 0)
+
+	limited := s.join(func(o *settings) { o.membership.Books = []string{"shop1"} })
+	if _, err := limited.Open("shop0"); !errors.Is(err, api.ErrElsewhere) || !strings.Contains(err.Error(), "--books") {
+		t.Errorf("a book that is not held gives %v", err)
+	}
+	if books := must(limited.Books(t.Context())); len(books) != 1 || books[0].Name != "shop1" {
+		t.Errorf("a limited server lists %+v", books)
+	}
+}

@@ -1,0 +1,217 @@
+package cluster_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/backup"
+	"github.com/daybook/daybook/internal/bucket"
+	"github.com/daybook/daybook/internal/cluster/natstest"
+	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/replica"
+	"github.com/daybook/daybook/internal/server"
+	"github.com/daybook/daybook/internal/server/servertest"
+	"github.com/daybook/daybook/internal/storetest"
+	"github.com/daybook/daybook/internal/vfs"
+	"github.com/daybook/daybook/internal/wire"
+)
+
+func (s *site) serve() *servertest.Server {
+	return servertest.Start(s.t, s.join().Store, server.Options{})
+}
+
+func TestTokensHoldOnEveryServer(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	here, there := s.serve(), s.serve()
+	admin := here.As(t, must(here.Client.CreateToken(t.Context(), api.Grant{Right: api.Admin})).Secret)
+	if _, err := there.Client.Books(t.Context()); !errors.Is(err, wire.ErrUnauthorized) {
+		t.Fatalf("without a token, another server gives %v", err)
+	}
+	token := must(admin.CreateToken(t.Context(), api.Grant{Right: api.Read}))
+	fill(t, must(admin.Create(t.Context(), "shop", api.Settings{})), 0, 1)
+	reader := there.As(t, token.Secret)
+	shop := must(reader.Book(t.Context(), "shop"))
+	watching, ended := make(chan struct{}, 1), make(chan error, 1)
+	go func() {
+		for _, err := range shop.Watch(t.Context(), api.WatchQuery{}) {
+			if err != nil {
+				ended <- err
+				return
+			}
+			select {
+			case watching <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	eventually(t, "a watcher hears of another server's write", func() bool {
+		must(must(admin.Book(t.Context(), "shop")).Append(t.Context(), api.Event{Type: "noted"}))
+		return len(watching) > 0
+	})
+	check(t, admin.RevokeToken(t.Context(), token.ID))
+	if _, err := reader.Books(t.Context()); !errors.Is(err, wire.ErrUnauthorized) {
+		t.Errorf("a revoked token gives %v", err)
+	}
+	if err := <-ended; !errors.Is(err, wire.ErrUnauthorized) {
+		t.Errorf("its watch ends with %v", err)
+	}
+}
+
+func TestOneServerAtATimeDeliversAHook(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	var delivered atomic.Int64
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		delivered.Add(int64(strings.Count(string(must(io.ReadAll(r.Body))), `"noted"`)))
+	}))
+	defer receiver.Close()
+	servers := []*servertest.Server{s.serve(), s.serve(), s.serve()}
+	must(servers[0].Client.Create(t.Context(), "shop", api.Settings{}))
+	must(servers[0].Client.AddHook(t.Context(), api.HookSettings{Book: "shop", URL: receiver.URL}))
+	for i, running := range servers {
+		fill(t, must(running.Client.Book(t.Context(), "shop")), 20*i, 20*(i+1))
+		eventually(t, "the hook is up to date", func() bool { return must(running.Client.Hooks(t.Context()))[0].Behind == 0 })
+		if running.Stop(); delivered.Load() != int64(20*(i+1)) {
+			t.Fatalf("%d events were delivered, want %d", delivered.Load(), 20*(i+1))
+		}
+	}
+}
+
+func TestALeaseOutlivesNeitherItsLinkNorItsHolder(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	link, throughLink := s.proxied()
+	first, second := must(s.connect(throughLink)).membership, must(s.connect()).membership
+	ctx, stop := context.WithCancel(t.Context())
+	var working, started atomic.Int32
+	work := func(ctx context.Context) error {
+		if started.Add(1); working.Add(1) > 1 {
+			t.Error("two servers hold one lease")
+		}
+		<-ctx.Done()
+		working.Add(-1)
+		return nil
+	}
+	var servers sync.WaitGroup
+	servers.Go(func() { _ = first.Alone(ctx, "job", work) })
+	eventually(t, "the first server works", func() bool { return started.Load() == 1 })
+	servers.Go(func() { _ = second.Alone(ctx, "job", work) })
+	link.Cut(true)
+	eventually(t, "the second takes over", func() bool { return started.Load() == 2 })
+	stop()
+	servers.Wait()
+}
+
+func TestAnIdempotencyKeyHoldsAcrossServers(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	servers := []*servertest.Server{s.serve(), s.serve(), s.serve()}
+	b := must(servers[0].Client.Create(t.Context(), "shop", api.Settings{}))
+	post := func(running *servertest.Server, key string, events int) int {
+		body := strings.Repeat(`{"subject":"s","type":"noted"}`+"\n", events)
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, running.URL+"/v1/books/shop/events", strings.NewReader(body)))
+		request.Header.Set("Idempotency-Key", key)
+		response := must(http.DefaultClient.Do(request))
+		check(t, response.Body.Close())
+		return response.StatusCode
+	}
+	var want atomic.Int64
+	for round := range 20 {
+		var senders sync.WaitGroup
+		var accepted atomic.Int32
+		for i, running := range servers {
+			senders.Go(func() {
+				if status := post(running, fmt.Sprint("same", round), 2); status != http.StatusOK {
+					t.Errorf("the same call gets %d", status)
+				}
+				if post(running, fmt.Sprint("other", round), 2+i) == http.StatusOK {
+					accepted.Add(1)
+					want.Add(int64(2 + 2 + i))
+				}
+			})
+		}
+		if senders.Wait(); accepted.Load() != 1 {
+			t.Errorf("%d different calls were accepted under one key", accepted.Load())
+		}
+	}
+	if got := must(b.Count(t.Context(), api.Query{})).Count; got != want.Load() {
+		t.Errorf("the book has %d events, want %d", got, want.Load())
+	}
+}
+
+func TestAStoreMovesInAndOut(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	backUp := func(store api.Store) api.Archive {
+		archive := backup.Directory{FS: vfs.OS, Path: t.TempDir()}
+		must(backup.Take(t.Context(), must(replica.Of(store)), archive, backup.Options{}))
+		return archive
+	}
+	single := storetest.Open(t, t.TempDir(), engine.Options{BlockRows: 64})
+	fill(t, must(single.Create(t.Context(), "shop", api.Settings{})), 0, 208)
+	load := func() error {
+		o := must(s.connect())
+		_, err := backup.Feed(t.Context(), backUp(single), 0, func(catalog []byte, fetch func(string) ([]byte, error)) error {
+			return engine.Load(t.Context(), o.dir, o.engine, o.membership, catalog, fetch)
+		})
+		return err
+	}
+	check(t, load())
+	if err := load(); !errors.Is(err, api.ErrExists) {
+		t.Errorf("a second load gives %v", err)
+	}
+
+	running := s.serve()
+	b := must(running.Client.Book(t.Context(), "shop"))
+	fill(t, b, 0, 304)
+	check(t, b.Promote(t.Context()))
+	must(s.join().book(t, "shop").Append(t.Context(), api.Event{
+		Type: "paid", Key: "k304", Data: []byte(`{"n":304}`), Moves: []api.Move{{From: "world/bank", To: "till", Asset: "EUR", Amount: 1}},
+	}))
+
+	dir := t.TempDir()
+	must(backup.Restore(t.Context(), backUp(running.Client), 0, dir, engine.Options{}))
+	out := must(storetest.Open(t, dir, engine.Options{}).Open("shop"))
+	fill(t, out, 0, 304)
+	expectNumbered(t, out, 305)
+}
+
+func TestAWrongSetUpIsRefused(t *testing.T) {
+	t.Parallel()
+	s, unsynced := newSite(t, natstest.Options{}), newSite(t, natstest.Options{Unsynced: true})
+	checked := func(at *site, user string) func(*settings) {
+		return func(o *settings) { o.cluster.Unsynced, o.cluster.System.URLs = false, at.nats.URLs(user) }
+	}
+	m := s.join(checked(s, natstest.System))
+	single := t.TempDir()
+	check(t, storetest.Open(t, single, engine.Options{}).Close())
+	failure := func(_ *member, err error) error { return err }
+	for want, err := range map[string]error{
+		"sync_interval: always":  failure(unsynced.tryJoin(checked(unsynced, natstest.System))),
+		"in the system account":  failure(s.tryJoin(checked(s, natstest.User))),
+		"uthorization":           failure(s.tryJoin(func(o *settings) { o.cluster.NATS.URLs = s.nats.URLs("daybook:wrong-secret") })),
+		"URLs like":              failure(s.tryJoin(func(o *settings) { o.cluster.NATS.URLs = s.nats.URLs("daybook:%zz-secret") })),
+		"not the bucket":         failure(s.tryJoin(func(o *settings) { o.cluster.Bucket = must(bucket.Open(t.Context(), "file://"+t.TempDir())) })),
+		"NATS does not know":     failure(unsynced.tryJoin(func(o *settings) { o.cluster.Bucket = must(bucket.Open(t.Context(), "file://"+s.bucket)) })),
+		"a directory of its own": failure(s.tryJoin(func(o *settings) { o.dir = single })),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "-secret") {
+			t.Errorf("got %v, want an error with %q and no password", err, want)
+		}
+	}
+	m.leave()
+	if _, err := local.Open(t.Context(), m.dir, engine.Options{Create: true}); !errors.Is(err, api.ErrInvalid) {
+		t.Errorf("a cache opens as a store with %v", err)
+	}
+}

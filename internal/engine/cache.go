@@ -1,0 +1,253 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/part"
+	"github.com/daybook/daybook/internal/snapshot"
+)
+
+// folder names a block's files in the bucket, by its content and by the one edition
+// that may add it. So a file that an edition of that number or later does not name
+// will never be named again, and can be deleted however long its writer has been paused.
+func folder(info *part.Info) string { return fmt.Sprintf("%d-%s", info.Edition, info.Name) }
+
+func (m *member) upload(ctx context.Context, log string, p *part.Part, edition uint64) (part.Info, error) {
+	info := p.Info
+	info.Edition = edition
+	for _, file := range info.Files() {
+		data, err := p.ReadFile(file)
+		if err == nil {
+			err = m.Put(ctx, log+"/"+folder(&info)+"/"+file, data)
+		}
+		if err != nil {
+			return info, err
+		}
+	}
+	return info, nil
+}
+
+func (b *Book) upload(p *part.Part, edition uint64) (part.Info, error) {
+	h := b.shared
+	if !h.marked.Load() {
+		if err := h.checkBucket(); err != nil {
+			return part.Info{}, err
+		}
+	}
+	return h.upload(h.ctx, h.name, p, edition)
+}
+
+// fetch is the book's part.Fetch.
+func (b *Book) fetch(info *part.Info, file string) ([]byte, error) {
+	h := b.shared
+	data, err := h.Get(h.ctx, h.name+"/"+folder(info)+"/"+file, info.RowBytes/8)
+	h.grew()
+	if !errors.Is(err, fs.ErrNotExist) {
+		return data, err
+	}
+	// The caller may hold any lock, so the log is asked and not followed.
+	if failure := h.log.Sync(time.Now()); failure != nil || h.log.Beyond(h.shown.Load()) || !b.shows(info) {
+		return nil, api.Errorf(api.ErrUnavailable, "a block of %q was replaced while it was being read: try again", b.name)
+	}
+	return nil, api.Errorf(api.ErrDamaged, "%s", err.Error())
+}
+
+func (b *Book) shows(info *part.Info) bool {
+	s, err := b.current()
+	if err != nil {
+		return false
+	}
+	defer s.Release()
+	return slices.ContainsFunc(s.Blocks.Parts, func(p *part.Part) bool { return p.Info == *info })
+}
+
+// sweepBucket deletes the files that an edition has left behind for good.
+func (b *Book) sweepBucket(number uint64, m *manifest) error {
+	named := make(map[string]bool, len(m.Blocks))
+	for i := range m.Blocks {
+		named[folder(&m.Blocks[i])] = true
+	}
+	h := b.shared
+	return h.Remove(h.ctx, h.name+"/", func(name string) bool {
+		dir, _, _ := strings.Cut(name, "/")
+		digits, _, _ := strings.Cut(dir, "-")
+		edition, err := strconv.ParseUint(digits, 10, 64)
+		return err == nil && edition <= number && !named[dir]
+	})
+}
+
+// withdraw removes the blocks of a change that failed, which may hold what has since been erased.
+func (b *Book) withdraw(c *change, lock sync.Locker) {
+	h := b.shared
+	lock.Lock()
+	number, m := h.edition, b.manifest
+	unused := slices.DeleteFunc(slices.Clone(c.add), func(p *part.Part) bool { return m.names(p.Name) })
+	for _, p := range unused {
+		p.Evict(true)
+	}
+	lock.Unlock()
+	if len(unused) > 0 && b.hasErasures() && h.ctx.Err() == nil {
+		h.report("cannot remove unused blocks from the bucket", b.sweepBucket(number, m))
+	}
+}
+
+func (b *Book) hasErasures() bool {
+	b.installing.Lock()
+	defer b.installing.Unlock()
+	return slices.ContainsFunc(b.manifest.State.Decrees, func(d Decree) bool { return d.Erase != "" })
+}
+
+// tidyAfter does what an edition allows. Every server does, since the one that wrote it may be gone.
+func (b *Book) tidyAfter(e *edition, added []*part.Part) {
+	h := b.shared
+	failed := func(what string, err error) {
+		if h.ctx.Err() == nil {
+			h.report(what, err)
+		}
+	}
+	failed("cannot trim a stream", b.log.Trim(e.Manifest.Log))
+	for _, p := range added {
+		// With these, the book needs the bucket only for what it reads. A failure leaves them to be fetched then.
+		if b.shows(&p.Info) && p.Warm() == nil && !b.shows(&p.Info) {
+			p.Evict(true)
+		}
+	}
+	h.grew()
+	// One sweep waits at a time, and is followed by another while editions have come since.
+	for h.sweeping.CompareAndSwap(false, true) {
+		number, m := b.latest()
+		if pause(h.ctx, h.Grace) {
+			failed("cannot remove replaced blocks from the bucket", b.sweepBucket(number, m))
+		}
+		h.sweeping.Store(false)
+		if latest, _ := b.latest(); latest == number || h.ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+func (b *Book) latest() (edition uint64, m *manifest) {
+	b.installing.Lock()
+	defer b.installing.Unlock()
+	return b.shared.edition, b.manifest
+}
+
+// scrubShared is scrub for a cluster. The other servers scrub their caches as they read the edition.
+func (b *Book) scrubShared() error {
+	b.committing.Lock()
+	number, m := b.shared.edition, b.manifest
+	err := b.scrubCache()
+	b.committing.Unlock()
+	return errors.Join(err, b.log.Trim(m.Log), b.sweepBucket(number, m))
+}
+
+// scrubCache removes the replaced blocks and the book's derived files. The caller holds committing.
+func (b *Book) scrubCache() error {
+	names, err := b.opts.FS.List(b.dir)
+	for _, name := range names {
+		if name != blocksDir {
+			err = errors.Join(err, b.opts.FS.RemoveAll(filepath.Join(b.dir, name)))
+		}
+	}
+	return errors.Join(err, b.shelf.Sweep(b.manifest.Blocks))
+}
+
+func (m *member) grew() {
+	select {
+	case m.cached <- struct{}{}:
+	default:
+	}
+}
+
+// limitCache evicts after the cache has grown, once the files that made it grow have been written.
+func (m *member) limitCache() {
+	for again := false; ; {
+		if !again {
+			select {
+			case <-m.ctx.Done():
+			case <-m.cached:
+			}
+		}
+		if !pause(m.ctx, 250*time.Millisecond) {
+			return
+		}
+		again = m.evict()
+	}
+}
+
+type cachedPart struct {
+	book            *Book
+	part            *part.Part
+	block, sidecars int64
+	used            int64
+}
+
+// evict removes blocks, those opened longest ago first, and sidecars only if that is not enough.
+// It reports whether the cache was too large.
+func (m *member) evict() bool {
+	var all []cachedPart
+	excess := -m.CacheBytes
+	for _, b := range m.openBooks() {
+		s, err := b.current()
+		if err != nil {
+			continue // it has been dropped
+		}
+		for _, p := range s.Blocks.Parts {
+			c := cachedPart{book: b, part: p}
+			c.block, c.sidecars, c.used = p.Cached()
+			all, excess = append(all, c), excess+c.block+c.sidecars
+		}
+		s.Release()
+	}
+	slices.SortStableFunc(all, func(a, b cachedPart) int { return cmp.Compare(a.used, b.used) })
+	// Each part that goes is mapped to whether its sidecars go too.
+	going := map[*Book]map[*part.Part]bool{}
+	for _, whole := range []bool{false, true} {
+		for _, c := range all {
+			size := c.block
+			if whole {
+				size = c.sidecars
+			}
+			if excess > 0 && size > 0 {
+				if excess -= size; going[c.book] == nil {
+					going[c.book] = map[*part.Part]bool{}
+				}
+				going[c.book][c.part] = whole
+			}
+		}
+	}
+	for b, parts := range going {
+		b.evict(parts)
+	}
+	return len(going) > 0
+}
+
+func (b *Book) evict(going map[*part.Part]bool) {
+	b.committing.Lock()
+	defer b.committing.Unlock()
+	if b.writable() != nil {
+		return
+	}
+	b.installing.Lock()
+	defer b.installing.Unlock()
+	b.replaceParts(func(*snapshot.Snapshot) {}, func(old []*part.Part) []*part.Part {
+		parts := slices.Clone(old)
+		for i, p := range parts {
+			if whole, goes := going[p]; goes {
+				parts[i] = p.Evict(whole)
+			}
+		}
+		return parts
+	})
+}
