@@ -1,12 +1,14 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/wire"
 )
 
 func (a *app) booksCommand() *cobra.Command {
@@ -29,7 +31,7 @@ func (a *app) booksCommand() *cobra.Command {
 					return b.Damaged != ""
 				})
 				if a.json {
-					return errors.Join(jsonLines(a.out, sound), damage)
+					return errors.Join(a.booksJSON(sound...), damage)
 				}
 				if len(books) == 0 {
 					a.hint("There are no books yet. Make one with: %s", a.commandLine("import", "BOOK", "FILE"))
@@ -39,4 +41,18 @@ func (a *app) booksCommand() *cobra.Command {
 			})
 		},
 	}
+}
+
+// booksJSON describes books as the server does, with durations as text.
+func (a *app) booksJSON(books ...api.BookInfo) error {
+	for _, info := range books {
+		line, err := wire.AppendJSON(nil, info)
+		if err == nil {
+			err = a.out.JSON(json.RawMessage(line))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -23,7 +23,7 @@ func (a *app) compactCommand() *cobra.Command {
 					return err
 				}
 				if a.json {
-					_ = a.out.JSON(info) // the screen keeps a failure for run
+					_ = a.booksJSON(info) // the screen keeps a failure for run
 					return nil
 				}
 				a.out.Line(render.Bold.Text(info.Name), render.Plain.Format(": %s in %s, %s",

@@ -101,7 +101,7 @@ func (a *app) printSettings(cmd *cobra.Command, done string, book api.Book) erro
 		return err
 	}
 	if a.json {
-		return a.out.JSON(info)
+		return a.booksJSON(info)
 	}
 	retention := ""
 	if info.Retain > 0 {

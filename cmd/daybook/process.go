@@ -56,8 +56,11 @@ func (a *app) processSetCommand() *cobra.Command {
 					return a.out.JSON(version)
 				}
 				stages, _ := stageNames(cmd.Context(), book, api.Clocks{Process: definition})
-				a.out.Line(render.Bold.Text(args[0]), render.Plain.Format(" now has %s: %s",
-					render.Plural(int64(len(stages)), "stage"), strings.Join(stages, ", ")))
+				summary := " now has a process with no stages."
+				if len(stages) > 0 {
+					summary = " now has " + render.Plural(int64(len(stages)), "stage") + ": " + strings.Join(stages, ", ")
+				}
+				a.out.Line(render.Bold.Text(args[0]), render.Plain.Text(summary))
 				a.suggest("board", args[0])
 				return nil
 			})

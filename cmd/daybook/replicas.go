@@ -159,7 +159,7 @@ then sync --handover.`,
 				case err != nil:
 					return err
 				case a.json:
-					return a.out.JSON(info)
+					return a.booksJSON(info)
 				case was.Elsewhere == "":
 					a.out.Line(render.Plain.Format("This store is already the home of %s.", info.Name))
 				default:
