@@ -68,7 +68,7 @@ func (d *tableDecoder) doubtRow(at span, subject []byte) {
 			subject, d.t.names[column])
 	}
 	column := d.t.columns[atField]
-	if !d.reader.quoted || column < 0 || d.doubted[column] {
+	if !d.reader.quoted || column < 0 || column >= d.t.width || d.doubted[column] {
 		return
 	}
 	// Two stray quotes make one cell of all the rows between them.

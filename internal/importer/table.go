@@ -218,7 +218,7 @@ func (d *tableDecoder) setData(f *row.Fields, cells [][]byte, exported bool) (pr
 			break
 		}
 		cell := cells[column.index]
-		if len(cell) == 0 || d.isNull(cell) {
+		if len(cell) == 0 || string(cell) == `=""` || d.isNull(cell) {
 			continue
 		}
 		if exported {
@@ -284,7 +284,7 @@ func (d *tableDecoder) appendCell(column *dataColumn, cell []byte) (problem stri
 
 // withoutTextFormula reads ="007", which exports write so that a spreadsheet keeps the zeros.
 func withoutTextFormula(cell []byte) []byte {
-	if last := len(cell) - 1; last > 2 && cell[0] == '=' && cell[1] == '"' && bytes.IndexByte(cell[2:], '"') == last-2 {
+	if last := len(cell) - 1; last > 1 && cell[0] == '=' && cell[1] == '"' && bytes.IndexByte(cell[2:], '"') == last-2 {
 		return cell[2:last]
 	}
 	return cell

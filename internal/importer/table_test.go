@@ -162,6 +162,9 @@ func TestHabitsOfExports(t *testing.T) {
 		{name: "a book's own", file: "id,subject,type,at,actor,key,case,activity,resource\n,a,x,2026-03-01,,,c,y,r\n",
 			want: `a x 2026-03-01T00:00:00Z {"case":"c","activity":"y","resource":"r"}`},
 		{name: "wrapped rows", file: `{"count":1,"tickets":[{"id":1}]}`, err: `the rows may be inside "tickets"`},
+		{name: "empty formula", file: head + "n\n" + start + `=""`, want: strings.TrimSpace(event)},
+		{name: "unnamed time", file: "case,type,n,\na,x,\"1\n2,3\",2026-03-01\n", opts: api.ImportOptions{At: "column_4"},
+			want: `a x 2026-03-01T00:00:00Z {"n":"1\n2,3"}`},
 		{name: "time alone", file: "case,type,Date,Time\na,x,2026-03-13,09:30\n", err: "--at 'DATE+TIME'"},
 	})
 }
