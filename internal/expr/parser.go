@@ -59,7 +59,9 @@ func newParser(source string) *parser {
 }
 
 func finish[T any](p *parser, result T) (T, error) {
-	if p.token.kind != endToken {
+	if p.token.kind == wordToken {
+		p.fail(p.token.start, "expected an operator or the end, not %.40q: put a name with spaces in `backticks` and text in \"quotes\"", p.token.text)
+	} else if p.token.kind != endToken {
 		p.expected("an operator or the end")
 	}
 	if p.err != nil {
@@ -274,6 +276,9 @@ func (p *parser) number(text string, start int) *Node {
 
 func (p *parser) call(name token) *Node {
 	var args []*Node
+	if p.at("*") && strings.EqualFold(name.text, "count") {
+		p.fail(p.token.start, "unexpected *: write count()")
+	}
 	if !p.take(")") {
 		args = p.arguments(nil)
 	}

@@ -53,6 +53,12 @@ func TestWarnings(t *testing.T) {
 		got, err := f.Warnings(t.Context(), api.Draft{Expressions: []string{`amount > 1 and type == "noted"`, `http, list.x desc, gone`, `(`}})
 		must(t, err)
 		sameList(t, "known names", got, nil)
+		got, err = f.Warnings(t.Context(), api.Draft{Expressions: []string{"at - due > 1h, max(at) - min(at), `org:resource`"}})
+		must(t, err)
+		sameList(t, "slips", got, []string{
+			"at - due has no value, since at is no number: only subjects and stats --subjects subtract times, as in last() - opened()",
+			"the book has never held the path `org:resource`; import makes a column of that name the field actor",
+		})
 		got, err = f.Warnings(t.Context(), api.Draft{Expressions: []string{`amuont, status, typ, zzzzzz, moves.too`}, Process: process})
 		must(t, err)
 		sameList(t, "unknown names", got, []string{

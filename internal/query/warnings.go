@@ -37,7 +37,11 @@ func Warnings(ctx context.Context, s *snapshot.Snapshot, draft api.Draft) ([]str
 		for _, path := range paths {
 			if c.paths[path] == nil && len(path) <= longestPath {
 				known := concat(maps.Keys(c.paths), slices.Values(fieldNames))
-				warnings = append(warnings, unknown("path", path, known, spellPath(c)))
+				warning := unknown("path", path, known, spellPath(c))
+				if field := importedAs(path); field != "" {
+					warning = fmt.Sprintf("the book has never held the path %s; import makes a column of that name the field %s", expr.QuotePath(path), field)
+				}
+				warnings = append(warnings, warning)
 			}
 		}
 		for _, kind := range types {
@@ -57,6 +61,21 @@ func Warnings(ctx context.Context, s *snapshot.Snapshot, draft api.Draft) ([]str
 }
 
 var fieldNames = []string{"id", "subject", "type", "at", "actor", "key", "moves", "moves.from", "moves.to", "moves.asset", "moves.amount"}
+
+// importedAs returns the field that takes a well-known column, which is then no longer in the data.
+func importedAs(path string) string {
+	switch strings.ToLower(path) {
+	case "case:concept:name", "case id":
+		return "subject"
+	case "concept:name", "activity":
+		return "type"
+	case "time:timestamp", "complete timestamp", "timestamp":
+		return "at"
+	case "org:resource", "resource":
+		return "actor"
+	}
+	return ""
+}
 
 func spellPath(c *census) func(string) string {
 	return func(path string) string {
@@ -81,6 +100,10 @@ func mentionsIn(draft api.Draft) (m fold.Mentions, warnings []string) {
 				if n.Kind == expr.Field && !slices.Contains(fieldNames, n.Name) {
 					warnings = append(warnings, unknown("field", n.Name, slices.Values(fieldNames), strings.Clone))
 				}
+				if (n.Kind == expr.Add || n.Kind == expr.Sub) && slices.ContainsFunc(n.Args, isAt) {
+					warnings = append(warnings, fmt.Sprintf("%.60s has no value, since at is no number: "+
+						"only subjects and stats --subjects subtract times, as in last() - opened()", n.Text()))
+				}
 			}
 		}
 	}
@@ -93,6 +116,8 @@ func mentionsIn(draft api.Draft) (m fold.Mentions, warnings []string) {
 	}
 	return m, warnings
 }
+
+func isAt(n *expr.Node) bool { return n.Kind == expr.Field && n.Name == "at" }
 
 func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
