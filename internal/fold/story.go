@@ -32,6 +32,10 @@ func (p *Program) Story(rows []row.Row, idOf func(int64) id.ID, now int64) api.S
 		if left := before.without(s.reached); left != (Set{}) {
 			step.Left = p.Definition.Names(left)
 		}
+		if len(story.Timeline) == cap(story.Timeline) {
+			// Deadlines may add a step for each event, which append would reach by many small copies.
+			story.Timeline = slices.Grow(story.Timeline, len(story.Timeline))
+		}
 		before, story.Timeline = s.reached, append(story.Timeline, step)
 	}
 	s.onDeadline = func() {
