@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/doc"
@@ -24,15 +25,17 @@ type builder struct {
 	from, to, asset                       column.TextWriter
 	amount                                column.IntsWriter
 	bases                                 []int64
-	moves                                 int
+	rows, moves                           int
+	subjects                              [][]byte // waiting to be added together
 
 	_      [128]byte // keeps the two goroutines off each other's cache lines
 	shapes column.TextWriter
 	data   shredder
 }
 
-// builders holds those of large blocks: fresh memory costs as much as encoding does.
-var builders = sync.Pool{New: func() any { return new(builder) }}
+// spare is the last large block's builder: fresh memory costs as much as encoding
+// does. A sync.Pool would keep one for each core.
+var spare atomic.Pointer[builder]
 
 const largeRows = 1 << 16
 
@@ -44,8 +47,11 @@ func BuildInto(buf []byte, source Source, hurry bool) []byte {
 	if source.Len() < largeRows {
 		return new(builder).build(buf, source, hurry)
 	}
-	b := builders.Get().(*builder)
-	defer builders.Put(b)
+	b := spare.Swap(nil)
+	if b == nil {
+		b = new(builder)
+	}
+	defer spare.Store(b)
 	defer b.reset()
 	return b.build(buf, source, hurry)
 }
@@ -69,14 +75,21 @@ func (b *builder) reset() {
 func (b *builder) build(buf []byte, source Source, hurry bool) []byte {
 	b.at.Times = true
 	b.subject.Sharing, b.kind.Sharing, b.key.Sharing = column.Always, column.Always, column.Never
-	var lane sync.WaitGroup
+	addData := func(i int, f *row.Fields, _ uint64) { b.shapes.Add(i, b.data.add(i, f.Data)) }
+	b.data.plan(source)
+	b.rows, b.subjects = source.Len(), make([][]byte, 0, column.BatchRows)
 	if hurry { // data takes about as long as the other fields
-		lane.Go(func() { b.addData(source) })
+		var lane sync.WaitGroup
+		lane.Go(func() { Walk(source, addData) })
+		Walk(source, b.add)
+		lane.Wait()
 	} else {
-		b.addData(source)
+		Walk(source, func(i int, f *row.Fields, position uint64) {
+			b.add(i, f, position)
+			addData(i, f, position)
+		})
 	}
-	b.addFields(source)
-	lane.Wait()
+	b.subjects = nil
 	content := b.finish(buf, source.Len())
 	return pages.Seal(content, pages.Sum(content))
 }
@@ -89,29 +102,26 @@ func GiveWay(row int) {
 	}
 }
 
-func (b *builder) addData(source Source) {
-	b.data.plan(source)
+// Walk visits a source's events in turn.
+func Walk(source Source, visit func(i int, f *row.Fields, position uint64)) {
+	const stride = 32
+	var rows [stride]row.Row
+	var positions [stride]uint64
 	var f row.Fields
-	for i := range source.Len() {
-		GiveWay(i)
-		r, _ := source.At(i)
-		r.Split(&f)
-		b.shapes.Add(i, b.data.add(i, f.Data))
-	}
-}
-
-func (b *builder) addFields(source Source) {
-	var f row.Fields
-	rows := source.Len()
-	subjects := make([][]byte, 0, column.BatchRows)
-	for i := range rows {
-		GiveWay(i)
-		r, position := source.At(i)
-		r.Split(&f)
-		b.add(i, &f, position)
-		if subjects = append(subjects, f.Subject); len(subjects) == column.BatchRows || i == rows-1 {
-			b.subject.AddAll(i+1-len(subjects), subjects)
-			subjects = subjects[:0]
+	for first, end := 0, source.Len(); first < end; first += stride {
+		// The rows have left the caches by now. Loaded together, their misses overlap.
+		batch, touched := rows[:min(stride, end-first)], byte(0)
+		for i := range batch {
+			batch[i], positions[i] = source.At(first + i)
+		}
+		for _, r := range batch {
+			touched += r[0] + r[len(r)/2]
+		}
+		runtime.KeepAlive(touched)
+		for i, r := range batch {
+			GiveWay(first + i)
+			r.Split(&f)
+			visit(first+i, &f, positions[i])
 		}
 	}
 }
@@ -124,6 +134,10 @@ func (b *builder) add(i int, f *row.Fields, position uint64) {
 	b.positions.AddInt(i, int64(position))
 	b.at.AddInt(i, f.At)
 	b.flags.AddInt(i, int64(f.Flags))
+	if b.subjects = append(b.subjects, f.Subject); len(b.subjects) == column.BatchRows || i == b.rows-1 {
+		b.subject.AddAll(i+1-len(b.subjects), b.subjects)
+		b.subjects = b.subjects[:0]
+	}
 	b.kind.Add(i, f.Type)
 	if len(f.Actor) > 0 {
 		b.actor.Add(i, f.Actor)

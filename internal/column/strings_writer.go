@@ -114,11 +114,7 @@ func (w *StringsWriter) writeTemplated() bool {
 	}
 	n, width := w.pending.len(), t.width()
 	w.begin(templated, t, width, 0)
-	out := newBitWriter(w.data, packedSize(n, width))
-	for i := range n {
-		t.compress(&out, w.pending.at(i))
-	}
-	w.data = out.finish()
+	w.data = t.compress(w.data, w.pending.bytes, n)
 	return true
 }
 

@@ -110,22 +110,53 @@ func (t template) width() (width uint) {
 	return width
 }
 
-// fieldBits encodes the field f of text, which has eight bytes to spare.
-func fieldBits(f, text []byte) (v uint64, width uint) {
-	v, width = load(text, int(f[0])), fieldWidth(f[1], f[2])
-	if f[2] != raw {
+// A field is one that varies, ready to be encoded many times.
+type field struct {
+	start int
+	width uint
+	mask  uint64
+	hex   bool
+}
+
+func parseField(f []byte) field {
+	width := fieldWidth(f[1], f[2])
+	return field{start: int(f[0]), width: width, mask: lowBits(width), hex: f[2] != raw}
+}
+
+// bits encodes the word of text that starts with the field.
+func (f *field) bits(v uint64) uint64 {
+	if f.hex {
 		v = (v&(0x0f*ones) + (v>>6&ones)*9) & (0x0f * ones)
 		v = (v | v>>4) & 0x00ff00ff00ff00ff
 		v = (v | v>>8) & 0x0000ffff0000ffff
 		v |= v >> 16
 	}
-	return v & lowBits(width), width
+	return v & f.mask
 }
 
-func (t template) compress(w *bitWriter, text []byte) {
+// compress appends the bits of n strings, which lie end to end with eight bytes to spare.
+func (t template) compress(dst, texts []byte, n int) []byte {
+	var fields []field
 	for f := t.fields(); len(f) >= 3; f = f[3:] {
-		w.write(fieldBits(f, text))
+		fields = append(fields, parseField(f))
 	}
+	at, size := len(dst), packedSize(n, t.width())
+	out := slices.Grow(dst, size+8)[:at+size+8]
+	// A field has at most 32 bits, so storing the word every time needs no branch.
+	var pending uint64
+	var used uint
+	for i, length := 0, len(t.text()); i < n; i++ {
+		for j := range fields {
+			f := &fields[j]
+			pending |= f.bits(load(texts, i*length+f.start)) << (used & 7)
+			binary.LittleEndian.PutUint64(out[at:at+8], pending)
+			used += f.width
+			at += int(used / 8)
+			pending >>= used & 56
+			used &= 7
+		}
+	}
+	return out[:len(dst)+size]
 }
 
 // lead returns the first bits that text would have if it fitted the template.
@@ -136,9 +167,9 @@ func (t template) lead(text []byte) (lead uint64, width uint, ok bool) {
 	var padded [maxTemplate + 8]byte
 	copy(padded[:], text)
 	for f := t.fields(); len(f) >= 3 && width+fieldWidth(f[1], f[2]) <= 57; f = f[3:] {
-		v, w := fieldBits(f, padded[:])
-		lead |= v << width
-		width += w
+		next := parseField(f)
+		lead |= next.bits(load(padded[:], next.start)) << width
+		width += next.width
 	}
 	return lead, width, true
 }

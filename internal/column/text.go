@@ -75,7 +75,12 @@ type TextWriter struct {
 func (w *TextWriter) Reset() {
 	w.codes.Reset()
 	w.strings.reset()
-	*w = TextWriter{codes: w.codes, strings: w.strings, known: w.known.emptied()}
+	var slots []uint64
+	if w.Sharing == Always { // otherwise the size decides when sharing is weighed
+		slots = w.slots
+		clear(slots)
+	}
+	*w = TextWriter{codes: w.codes, strings: w.strings, known: w.known.emptied(), slots: slots}
 }
 
 // BatchRows is the most strings that AddAll takes.
@@ -84,7 +89,7 @@ const BatchRows = 128
 // AddAll gives strings to the rows from first on. It first walks the dictionary
 // for all of them a step at a time, so that their cache misses overlap.
 func (w *TextWriter) AddAll(first int, batch [][]byte) {
-	if len(w.slots) > GroupSize {
+	if w.known.len() > GroupSize && w.slots != nil {
 		var steps [BatchRows]uint32
 		for i, text := range batch {
 			steps[i] = uint32(xxh3.Hash(text) >> 32)

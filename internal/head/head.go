@@ -81,8 +81,26 @@ func newChunk(size int) []byte {
 	return make([]byte, size)
 }
 
+// spare holds the places of sealed heads.
+var spare sync.Pool
+
+// manyPlaces is when a head is taken to be on its way to a full block.
+const manyPlaces = 1 << 15
+
+func grown(places []place) []place {
+	if len(places) >= manyPlaces {
+		if room, ok := spare.Get().(*[]place); ok && cap(*room) > len(places) {
+			return append((*room)[:0], places...)
+		}
+	}
+	return slices.Grow(places, len(places)) // append would grow it in smaller steps
+}
+
 // Recycle gives a whole head's memory to later ones. Nothing may read any view of it again.
 func (v *View) Recycle() {
+	if cap(v.places) > manyPlaces {
+		spare.Put(new(v.places))
+	}
 	for _, chunk := range v.chunks {
 		if len(chunk) == maxChunk {
 			chunks.Put((*[maxChunk]byte)(chunk))
@@ -97,7 +115,7 @@ func (h *Head) Add(r row.Row) row.Row {
 	h.bytes += len(chunk) - h.used
 	h.used = len(chunk)
 	if len(h.places) == cap(h.places) {
-		h.places = slices.Grow(h.places, len(h.places)) // append would grow it in smaller steps
+		h.places = grown(h.places)
 	}
 	h.places = append(h.places, place{chunk: uint32(last), start: uint32(h.used - len(r)), end: uint32(h.used)})
 	return chunk[h.used-len(r):]

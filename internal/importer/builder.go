@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/daybook/daybook/internal/row"
@@ -60,6 +61,9 @@ func (b *builder) add(at span, f *row.Fields, extra *row.Extra, timeText []byte)
 	c.spans = append(c.spans, at)
 	if b.survey != nil {
 		return
+	}
+	if len(c.spans)%256 == 0 {
+		runtime.Gosched() // everything waits for the committer, which may be back from its sync
 	}
 	if len(f.Key) > 0 {
 		c.batch.AddScanned(f, extra)

@@ -105,7 +105,7 @@ func (j *job) load(ctx context.Context, in *input, size int, to *committer) erro
 		return err
 	}
 	workers := runtime.GOMAXPROCS(0)
-	inFlight := workers + 2 // one is being read and one committed
+	inFlight := workers + 4 // the others are being read, or are ready for the committer
 	free, undecoded, ordered := make(chan *chunk, inFlight), make(chan *chunk, inFlight), make(chan *chunk, inFlight)
 	for range inFlight {
 		free <- &chunk{decoded: make(chan struct{}, 1)}

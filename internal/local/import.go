@@ -35,11 +35,14 @@ func (s *Store) ImportChecked(ctx context.Context, book string, file io.Reader, 
 			return api.ImportSummary{}, api.Errorf(api.ErrInvalid, "%w", err)
 		}
 	}
+	done := func() {}
+	defer func() { done() }()
 	return importer.Run(ctx, file, options, zone, func() (importer.Sink, error) {
 		b, err := s.Ensure(book, api.Settings{Zone: options.Zone})
 		if err != nil {
 			return nil, err
 		}
+		done = b.Engine.Hurry()
 		return &sink{book: b.Engine, check: check}, nil
 	})
 }
@@ -48,7 +51,7 @@ func (s *Store) ImportChecked(ctx context.Context, book string, file io.Reader, 
 func (s *Store) Ensure(name string, settings api.Settings) (*Book, error) {
 	b, err := s.Open(name)
 	if errors.Is(err, api.ErrNotFound) {
-		if b, err = s.wrap(s.Engine.Create(name, settings)); errors.Is(err, api.ErrExists) {
+		if b, err = s.create(name, settings); errors.Is(err, api.ErrExists) {
 			return s.Open(name)
 		}
 	}

@@ -49,6 +49,8 @@ type Info struct {
 	NoZone bool `json:"no_zone,omitempty"`
 	// Edition is the number of the manifest that added it to a cluster's book.
 	Edition uint64 `json:"edition,omitempty"`
+	// Bytes is the size of its block in a cluster's bucket.
+	Bytes int `json:"bytes,omitempty"`
 }
 
 // BlockName is the name that the block's content gives it.

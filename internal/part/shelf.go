@@ -49,14 +49,15 @@ func (s *Shelf) cores() int {
 	return runtime.GOMAXPROCS(0)
 }
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
+// spare is the memory of the last block that was sealed.
+var spare atomic.Pointer[[]byte]
 
 // Seal durably writes events as a block, named by its content. It counts for
 // nothing until a manifest names it, so it needs no temporary name.
 func (s *Shelf) Seal(source block.Source) (*Part, error) {
 	info, source := describe(source)
-	buf := buffers.Get().(*[]byte)
-	defer buffers.Put(buf)
+	buf := cmp.Or(spare.Swap(nil), new([]byte))
+	defer spare.Store(buf)
 	*buf = block.BuildInto(*buf, source, s.cores() > 1)
 	data := *buf
 	b, err := parseBlock("a new block", data)
@@ -92,7 +93,7 @@ func (s *Shelf) put(info Info, b *block.Block) (_ *Part, err error) {
 			break
 		}
 	}
-	info.Edition = 0
+	info.Edition, info.Bytes = 0, 0
 	dir := filepath.Join(s.dir, info.Name)
 	if err := s.fs.MkdirAll(dir); err != nil {
 		return nil, err

@@ -61,6 +61,12 @@ func (f *Fields) Append(dst []byte) []byte {
 	return append(dst, f.Data...)
 }
 
+// Size is at least the length of the fields as a row.
+func (f *Fields) Size() int {
+	const lengths = 4*2 + 3 // as uvarints, within the limits
+	return headerBytes + lengths + len(f.Subject) + len(f.Type) + len(f.Actor) + len(f.Key) + len(f.Moves) + len(f.Data)
+}
+
 // Erase leaves what survives an erasure.
 func (f *Fields) Erase() { f.Actor, f.Data, f.Flags = nil, nil, f.Flags&^HasData|Erased }
 
