@@ -247,6 +247,10 @@ func reads(r *run) {
 	r.ok(book.DraftProcess(r.ctx))
 	r.ok(nil, book.Compact(r.ctx))
 	r.ok(book.Verify(r.ctx))
+	r.ok(book.Append(r.ctx, api.Event{Subject: "ana", Type: "moved", Actor: "ana"}))
+	r.ok(book.Erase(r.ctx, "ana"))
+	r.fails(api.ErrNotFound)(book.Erase(r.ctx, "nobody"))
+	r.ok(nil, book.Promote(r.ctx))
 }
 
 func oddNames(r *run) {

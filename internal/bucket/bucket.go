@@ -31,7 +31,7 @@ type Bucket struct {
 // creates nothing. S3 credentials are found as the AWS tools find them.
 func Open(ctx context.Context, address string) (*Bucket, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.User != nil || !(u.Scheme == "s3" && u.Host != "" || u.Scheme == "file" && u.Host == "" && u.Path != "" && u.RawQuery == "") {
+	if err != nil || !wellFormed(u) {
 		// The address is left out, since it may hold a secret.
 		return nil, api.Errorf(api.ErrInvalid, "a bucket's URL looks like s3://BUCKET/PREFIX?region=REGION or file:///DIR, with no user or password")
 	}
@@ -46,6 +46,13 @@ func Open(ctx context.Context, address string) (*Bucket, error) {
 		return nil, api.Errorf(api.ErrInvalid, "%s: %w", b.name, err)
 	}
 	return b, nil
+}
+
+func wellFormed(u *url.URL) bool {
+	if u.Scheme == "file" {
+		return u.User == nil && u.Host == "" && u.Path != "" && u.RawQuery == ""
+	}
+	return u.Scheme == "s3" && u.User == nil && u.Host != ""
 }
 
 // openDirectory goes by way of the root, since fileblob needs a directory that exists.
@@ -135,7 +142,7 @@ func (b *Bucket) ListUnder(ctx context.Context, prefix string) (map[string]int64
 	}
 	for objects := b.objects.List(&blob.ListOptions{Prefix: prefix}); ; {
 		object, err := objects.Next(ctx)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return sizes, nil
 		}
 		if err != nil {

@@ -151,7 +151,7 @@ func (r *receiver) takeRows() error {
 		if f.ID > 0 && r.had.Has(f.ID) {
 			continue
 		}
-		problem := ""
+		var problem string
 		switch {
 		case r.parcel.After[node] > r.had[node] || r.seen.Has(f.ID):
 			problem = "it is out of order"

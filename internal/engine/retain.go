@@ -19,7 +19,7 @@ const spansRetained = 4
 
 // checkRetention refuses a retention that could change an answer or apply a retry twice.
 func checkRetention(retain time.Duration, h horizon.Horizon, hasProcess, hasMoves bool) error {
-	why := ""
+	var why string
 	switch {
 	case retain == 0:
 		return nil

@@ -115,11 +115,13 @@ func (f *fleet) step() {
 		doomed.disk.CrashAt(1 + f.IntN(pick(f, 10, 60, 200)))
 	}
 	var err error
+	synced := false
 	switch chance := f.IntN(40); {
 	case chance < 18:
 		err = f.append(n)
 	case chance < 32:
 		_, err = f.sync(n, other, pick(f, 1000, 2+f.IntN(24)))
+		synced = err == nil
 	case chance < 33:
 		err = f.erase(n)
 	case chance < 34:
@@ -136,6 +138,9 @@ func (f *fleet) step() {
 	if doomed != nil {
 		doomed.disk = pick(f, doomed.disk.Kill, doomed.disk.PowerCut)()
 		f.open(doomed)
+	}
+	if synced {
+		f.agree(n, other)
 	}
 	if f.IntN(3) == 0 {
 		f.read(n)
@@ -193,9 +198,6 @@ func (f *fleet) sync(n, other *node, messages int) (api.Synced, error) {
 	if err != nil {
 		return api.Synced{}, err
 	}
-	if a, b := f.state(n), f.state(other); a != b {
-		f.t.Fatalf("after one whole sync, the two hold\n%s\n%s", a, b)
-	}
 	r := reports[0]
 	f.total.Duplicates, f.total.Erasures, f.total.Clashes = f.total.Duplicates+r.Duplicates, f.total.Erasures+r.Erasures, append(f.total.Clashes, r.Clashes...)
 	return r, nil
@@ -212,6 +214,12 @@ func (f *fleet) subjects(n *node, clocks api.Clocks) string {
 func (f *fleet) state(n *node) string {
 	return text(f.list(n, api.List{})) + f.subjects(n, api.Clocks{Now: f.now}) + n.book.Engine.Zone().String() +
 		text(must(n.book.Process(f.ctx, api.Bound{}))) + text(must(n.book.Balances(f.ctx, "", api.Clocks{})))
+}
+
+func (f *fleet) agree(n, other *node) {
+	if a, b := f.state(n), f.state(other); a != b {
+		f.t.Fatalf("two that have synced hold\n%s\n%s", a, b)
+	}
 }
 
 // read checks windows, pages, the stage index and the subscription against the plain list.
@@ -264,6 +272,7 @@ func (f *fleet) converge() {
 		}
 	}
 	for _, n := range f.nodes {
+		f.agree(n, f.nodes[0])
 		f.read(n)
 		if v := must(n.book.Verify(f.ctx)); len(v.Damaged) > 0 {
 			f.t.Fatal(v.Damaged)

@@ -3,11 +3,13 @@ package replica_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/reference"
+	"github.com/daybook/daybook/internal/replica"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/storetest"
 )
@@ -81,6 +83,35 @@ func TestStageChangesAcrossMergesAndErasures(t *testing.T) {
 	a.add(`{"subject":"new","type":"placed"}`)
 	must(a.book().Erase(t.Context(), "older"))
 	hears("new entered placed;")
+}
+
+func TestSyncsRaceWithWritersAndEachOther(t *testing.T) {
+	a := newSite(t)
+	sites := []*site{a, a.clone(), a.clone()}
+	const rounds = 8
+	var group sync.WaitGroup
+	for i, s := range sites {
+		group.Go(func() {
+			for n := range rounds {
+				s.add(fmt.Sprintf(`{"subject":"own-%d","type":"t","data":{"n":%d}} {"subject":"all","type":"t","key":"%[2]d"}`, i, n))
+				if _, err := replica.Sync(t.Context(), s.peer(), sites[(i+1)%3].peer(), plain); err != nil {
+					t.Error(err)
+				}
+				if n == 2+i {
+					must(s.book().Erase(t.Context(), fmt.Sprint("own-", i)))
+				}
+			}
+		})
+	}
+	group.Wait()
+	for i := range 3 {
+		sites[i].sync(sites[(i+1)%3], plain)
+	}
+	for _, s := range sites {
+		if events := s.events(); len(events) != 4*rounds || text(events) != text(a.events()) {
+			t.Errorf("a replica has %d events, or other ones", len(events))
+		}
+	}
 }
 
 // Removing a duplicate can remake a block that a slow reader still holds from before a merge.

@@ -13,7 +13,7 @@ import (
 
 // comparisons is how often two stores must seem at odds. Another sync, or an
 // erasure, between the reads of one comparison can make sound stores seem so.
-const comparisons = 3
+const comparisons = 5
 
 // Sync gives each of two stores what it lacks. It first checks every book, and
 // fails with api.ErrInvalid before any write if one cannot be merged. With a

@@ -44,7 +44,8 @@ func Env() map[string]string {
 	}
 }
 
-// Start runs weed from PATH, and sets Env for the test, which therefore cannot be parallel.
+// Start runs weed from PATH, and sets Env for the test, which therefore cannot be
+// parallel. SeaweedFS holds up large writes for its first 15 seconds or so.
 func Start(t testing.TB) *Server {
 	t.Helper()
 	weed, dir := testenv.Program(t, "weed"), t.TempDir()
