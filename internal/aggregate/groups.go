@@ -87,7 +87,7 @@ func (g *Groups) clean(i int, values []value.Value) []value.Value {
 	case isKey && len(kept) == 0:
 		return append(kept, value.Value{})
 	case isKey && len(kept) > 1:
-		slices.SortFunc(kept, value.Order)
+		slices.SortFunc(kept, compare)
 		return slices.Compact(kept)
 	}
 	return kept
@@ -149,6 +149,14 @@ func (g *Groups) find(key []value.Value) int {
 		}
 	}
 	return index
+}
+
+// Expect makes room for so many groups in all, which saves growing by steps.
+func (g *Groups) Expect(groups int) {
+	if 2*groups >= len(g.keys.slots) && g.meter.budget.allows(groups*(40+valueSize*g.keys.width)) {
+		g.keys.grow(groups)
+		g.rows = slices.Grow(g.rows, max(groups-len(g.rows), 0))
+	}
 }
 
 // AddRows counts rows in a group.

@@ -282,9 +282,9 @@ func (r *Range) add(v value.Value) (grown int) {
 	case gets > has:
 		r.Min = v.Clone()
 		r.Max = r.Min
-	case value.Order(v, r.Max) > 0:
+	case compare(v, r.Max) > 0:
 		r.Max = v.Clone()
-	case value.Order(v, r.Min) < 0:
+	case compare(v, r.Min) < 0:
 		r.Min = v.Clone()
 	}
 	return textSize(r.Min) + textSize(r.Max) - before

@@ -36,8 +36,14 @@ func (g *Groups) sortAll() []int {
 	}
 	for i, key := range slices.Backward(g.plan.sort) {
 		distinct := table{width: 1, meter: &g.meter}
+		var last value.Value
 		for index := range codes {
-			codes[index], _ = distinct.intern(0, []value.Value{canonical(key.value(group{g, index}))})
+			if v := key.value(group{g, index}); index > 0 && v == last {
+				codes[index] = codes[index-1]
+			} else {
+				codes[index], _ = distinct.intern(0, []value.Value{v})
+				last = v
+			}
 		}
 		places := make([]int, len(distinct.values)) // first the count of each code, then its next place
 		for _, code := range codes {

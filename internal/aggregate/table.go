@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/daybook/daybook/internal/value"
@@ -20,7 +21,7 @@ func (t *table) at(i int) []value.Value { return t.values[i*t.width:][:t.width] 
 
 func (t *table) intern(tag int32, tuple []value.Value) (index int, added bool) {
 	if 2*len(t.tags) >= len(t.slots) {
-		t.grow()
+		t.grow(len(t.tags))
 	}
 	const mix = 0x9e3779b97f4a7c15
 	hash := uint64(tag) * mix
@@ -59,8 +60,9 @@ func (t *table) keep(v value.Value) value.Value {
 	return value.Borrow(kept)
 }
 
-func (t *table) grow() {
-	slots := make([]uint64, max(16, 2*len(t.slots)))
+// grow makes room for more than n tuples.
+func (t *table) grow(n int) {
+	slots := make([]uint64, max(16, 2<<bits.Len(uint(n))))
 	mask := uint64(len(slots) - 1)
 	for _, slot := range t.slots {
 		if slot != 0 {
@@ -71,6 +73,6 @@ func (t *table) grow() {
 		}
 	}
 	t.slots = slots
-	room := len(slots)/2 - len(t.tags)
+	room := max(n, 2*len(t.tags), 8) - len(t.tags)
 	t.tags, t.values = slices.Grow(t.tags, room), slices.Grow(t.values, room*t.width)
 }

@@ -45,7 +45,16 @@ func (o Order) CompareKey(i int, a, b value.Value) int {
 	if o[i].Descending && a.Kind() != value.None && b.Kind() != value.None {
 		a, b = b, a
 	}
-	return value.Order(a, b)
+	return compare(a, b)
+}
+
+// compare is value.Order, but tells apart texts that spell one number, as the subjects "1.1" and "1.10" do.
+func compare(a, b value.Value) int {
+	order := value.Order(a, b)
+	if order == 0 && a.Kind() == value.Text && b.Kind() == value.Text {
+		return strings.Compare(a.Text(), b.Text())
+	}
+	return order
 }
 
 // A Top keeps the first items in an Order. It is for one goroutine: give each
@@ -92,7 +101,7 @@ func (t *Top[T]) Wants(keys []value.Value, tie int64) bool {
 	return !t.full || t.compare(entry[T]{keys: keys, tie: tie}, t.entries[t.limit-1]) < 0
 }
 
-// Add offers an item with a value for each key, which it copies. Among equal keys
+// Add offers an item with a value from Pick for each key, which it copies. Among equal keys
 // the lower tie comes first. Once the error is not nil, stop.
 func (t *Top[T]) Add(keys []value.Value, tie int64, item T) error {
 	if !t.Wants(keys, tie) {
@@ -103,7 +112,7 @@ func (t *Top[T]) Add(keys []value.Value, tie int64, item T) error {
 	e := &t.entries[len(t.entries)-1]
 	e.keys, e.tie, e.item = slices.Grow(e.keys[:0], len(keys)), tie, item
 	for _, v := range keys {
-		e.keys = append(e.keys, canonical(v).Clone())
+		e.keys = append(e.keys, v.Clone())
 	}
 	t.meter.charge(e.size())
 	if t.limit > 0 && len(t.entries)/2 >= t.limit {

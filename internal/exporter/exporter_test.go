@@ -38,7 +38,11 @@ func withData(data ...string) (events []string) {
 func export(t *testing.T, book api.Book, format exporter.Format) []byte {
 	t.Helper()
 	var file bytes.Buffer
-	if _, err := exporter.Export(t.Context(), &file, book, format, api.Query{}); err != nil {
+	var query api.Query
+	if f, ok := book.(filtered); ok {
+		book, query = f.Book, f.query
+	}
+	if _, err := exporter.Export(t.Context(), &file, book, format, query); err != nil {
 		t.Fatal(err)
 	}
 	return file.Bytes()

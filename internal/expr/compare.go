@@ -33,7 +33,13 @@ func (c *Compiler[R]) compare(op value.Op, leftNode, rightNode *Node, left, righ
 		return func(row R) bool { return HoldsForAny(op, many(row), []value.Value{b(row)}, zone) }, nil
 	}
 	a, many := left.Single(), right.Many
-	return func(row R) bool { return HoldsForAny(op, []value.Value{a(row)}, many(row), zone) }, nil
+	return func(row R) bool {
+		values := many(row)
+		if len(values) == 1 {
+			return holds(op, a(row), values[0], zone)
+		}
+		return HoldsForAny(op, []value.Value{a(row)}, values, zone)
+	}, nil
 }
 
 // timed reads a term as a time, if it is a constant.

@@ -35,6 +35,7 @@ func newCompiler(d *Definition, options Options) *compiler {
 	c := &compiler{pathsByName: map[string]*path{}, report: func(int, error) {}, Program: &Program{
 		Definition:   d,
 		eager:        math.MaxUint64,
+		eagerWhenDue: math.MaxUint64,
 		Where:        func(*State) bool { return true },
 		zone:         cmp.Or(options.Zone, time.UTC),
 		byIndex:      make([]*stage, len(d.Stages)),
@@ -156,7 +157,9 @@ func (c *compiler) queries(options Options) (err error) {
 func (c *compiler) prepare() {
 	for i, s := range slices.Backward(c.stages) {
 		s.sharing, c.byBit[i/c.stagesPerBit] = c.byBit[i/c.stagesPerBit], s
-		s.bit = 1 << (s.index % 64)
+		if s.word, s.bit = uint8(s.index/64), 1<<(s.index%64); s.sticky {
+			s.stickyBit = s.bit
+		}
 		for _, earlier := range s.after {
 			if earlier < 64 {
 				s.afterMask |= 1 << earlier
@@ -181,6 +184,10 @@ func (c *compiler) finish() {
 		if len(s.after) == 0 && s.guard.Holds(empty) {
 			c.firstEvent.wakes |= 1 << (i / c.stagesPerBit)
 		}
+	}
+	for _, t := range c.types {
+		every := c.everyEvent.and(t.triggers)
+		c.steps = append(c.steps, eventType{triggers: every, first: every.and(t.first)})
 	}
 	if len(c.paths) > fewPaths {
 		c.pathIndex = map[string][]*path{}

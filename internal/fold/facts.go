@@ -67,7 +67,7 @@ func leadsAlong(key []byte, path string) bool {
 func (s *State) applyMember(e *Event, p *path, end int, v doc.Value) {
 	if len(p.sums) > 0 || p.keepsGiver {
 		s.scratch = reach(s.scratch[:0], v, p.name, end)
-		s.addToSums(p, e.Type, s.scratch...)
+		s.addToSums(p, e.Type, s.scratch)
 	}
 	if !p.isFact {
 		return
@@ -106,18 +106,17 @@ func (p *Program) NumberKey(key []byte) (id KeyID, ok bool) {
 // applyNumber is applyMember for a number at a simple path.
 func (s *State) applyNumber(e *Event, n *Number) {
 	p := s.program.paths[n.Key]
-	number := value.Decimal(n.Mant, int(n.Exp))
-	s.addToSums(p, e.Type, number)
+	s.Add(e.Type, *n)
 	if p.isFact {
 		f := &s.facts[p.index]
-		if f.values = append(f.values[:0], number); p.keepsGiver {
+		if f.values = append(f.values[:0], value.Decimal(n.Mant, int(n.Exp))); p.keepsGiver {
 			f.giver = append(f.giver[:0], e.Actor...)
 		}
 		s.fire(&p.triggers)
 	}
 }
 
-func (s *State) addToSums(p *path, eventType TypeID, numbers ...value.Value) {
+func (s *State) addToSums(p *path, eventType TypeID, numbers []value.Value) {
 	for _, slot := range p.sums {
 		if slot.only == 0 || slot.only == eventType {
 			for _, number := range numbers {

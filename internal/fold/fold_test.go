@@ -73,10 +73,21 @@ func checkCase(t *testing.T, c reference.FoldCase) {
 	if !got.Equal(c.Want) {
 		t.Fatalf("%s\ngot %s", reference.JSON(c), reference.JSON(got))
 	}
+	checkOutcome(t, c, program)
 	for _, next := range story.Next {
 		if len(next.Missing) == 0 {
 			t.Fatalf("%s: nothing explains %s", c.Name, next.Stage)
 		}
+	}
+}
+
+// checkOutcome compares a program that keeps only the outcome with the whole one.
+func checkOutcome(t *testing.T, c reference.FoldCase, whole *fold.Program) {
+	t.Helper()
+	rows, program := rowsOf(t, reference.JSONLines(c.Events)), compile(t, reference.JSON(c.Process), fold.Options{Zone: c.Zone(), OutcomeOnly: true})
+	got, want := run(program.NewState(), rows, c.Now.UnixNano()), run(whole.NewState(), rows, c.Now.UnixNano())
+	if got.Reached() != want.Reached() || got.Postdated() != want.Postdated() {
+		t.Fatalf("%s\nthe outcome is %v, want %v", reference.JSON(c), got.Reached(), want.Reached())
 	}
 }
 

@@ -13,6 +13,7 @@ package fold
 
 import (
 	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/daybook/daybook/internal/calendar"
@@ -66,7 +67,9 @@ type Program struct {
 	// Commutes tells that an OutcomeOnly program only counts and adds, in any order.
 	Commutes bool
 
-	eager        wakeMask // the stages that are evaluated at every step
+	// The stages that are evaluated at every step, before and after a deadline has passed.
+	eager, eagerWhenDue wakeMask
+
 	zone         *time.Location
 	stages       []*stage   // in dependency order
 	byIndex      []*stage   // in the definition's order; nil if skipped
@@ -77,6 +80,7 @@ type Program struct {
 
 	typeIDs   map[string]TypeID
 	types     []*eventType
+	steps     []eventType // by TypeID: all that an event fires, in one
 	paths     []*path
 	pathIndex map[string][]*path // by first segment; nil while paths are few
 	nets      []*netSlot
@@ -97,6 +101,10 @@ type triggers struct {
 	anchors []*deadline
 }
 
+func (t triggers) and(other triggers) triggers {
+	return triggers{t.wakes | other.wakes, slices.Concat(t.anchors, other.anchors)}
+}
+
 type stage struct {
 	triggers
 	index     int
@@ -107,6 +115,8 @@ type stage struct {
 
 	// The rest repeats the above in the form that evaluates fastest.
 	bit       uint64 // in its word of a Set
+	word      uint8
+	stickyBit uint64 // bit, or 0 if it is not sticky
 	afterMask uint64 // those of after that are in the first word
 	afterRest []int
 	seen      TypeID // if the guard is just seen() of this type

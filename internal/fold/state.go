@@ -61,6 +61,7 @@ type progress struct {
 	passed  int64 // deadlines up to this one have passed
 	nextDue int64 // no later than the first deadline that has not
 	awake   wakeMask
+	eager   wakeMask // which of those cannot wait
 	all     tally
 	reached Set
 	crossed Set // the stages that were ever reached
@@ -95,11 +96,13 @@ func (p *Program) NewState() *State {
 
 // Reset starts a subject that has no events yet, to be evaluated at now.
 func (s *State) Reset(now int64) {
-	s.progress = progress{}
+	s.progress = progress{eager: s.program.eager}
 	s.now = min(max(now, math.MinInt64+1), never-1)
 	s.instant, s.passed, s.changed = math.MinInt64, math.MinInt64, math.MinInt64
 	s.nextDue, s.firstPostdated, s.clampedDue = never, never, never
-	clear(s.types)
+	for i := range s.types {
+		s.types[i].count = 0
+	}
 	clear(s.sums)
 	for i := range s.facts {
 		s.facts[i].reset()
@@ -127,12 +130,11 @@ func (s *State) Apply(e *Event) {
 	if s.all.add(e.At) {
 		s.fire(&p.firstEvent)
 	}
-	s.fire(&p.everyEvent)
-	eventType := p.types[e.Type]
-	if s.types[e.Type].add(e.At) {
-		s.fire(&eventType.first)
+	if steps := &p.steps[e.Type]; s.types[e.Type].add(e.At) {
+		s.fire(&steps.first)
+	} else {
+		s.fire(&steps.triggers)
 	}
-	s.fire(&eventType.triggers)
 	if len(e.Data) > 0 {
 		s.applyData(e)
 	}
@@ -145,8 +147,8 @@ func (s *State) Apply(e *Event) {
 	if p.keepsLast || p.keepsTrail {
 		s.remember(e)
 	}
-	if s.awake&p.eager != 0 {
-		s.evaluate(p.eager)
+	if s.awake&s.eager != 0 {
+		s.evaluate()
 	}
 }
 
@@ -167,7 +169,8 @@ func (s *State) Finish() {
 		s.passDeadlines(s.now)
 	}
 	if s.passed = s.now; s.awake != 0 {
-		s.evaluate(math.MaxUint64)
+		s.eager = math.MaxUint64
+		s.evaluate()
 	}
 }
 
@@ -190,6 +193,8 @@ func (s *State) moveDeadlines(t *triggers) {
 		}
 		if s.due[d.index] = due; due > s.passed {
 			s.nextDue = min(s.nextDue, due)
+		} else {
+			s.eager |= s.program.eagerWhenDue
 		}
 	}
 }
@@ -199,6 +204,7 @@ func (s *State) moveDeadlines(t *triggers) {
 func (s *State) passDeadlines(limit int64) {
 	for s.nextDue <= limit {
 		s.instant, s.passed, s.nextDue = s.nextDue, s.nextDue, never
+		s.eager |= s.program.eagerWhenDue
 		for i, due := range s.due {
 			if due == s.instant {
 				s.awake |= s.program.deadlines[i].wakes
@@ -206,31 +212,33 @@ func (s *State) passDeadlines(limit int64) {
 				s.nextDue = min(s.nextDue, due)
 			}
 		}
-		s.evaluate(s.program.eager)
+		s.evaluate()
 		if s.onDeadline != nil {
 			s.onDeadline()
 		}
 	}
 }
 
-// evaluate settles those of some stages that are awake. A stage wakes only later ones.
-func (s *State) evaluate(some wakeMask) {
-	for s.awake&some != 0 {
-		bit := bits.TrailingZeros64(uint64(s.awake&some)) % 64
-		for stage := s.program.byBit[bit]; stage != nil; stage = stage.sharing {
-			word := uint8(stage.index) / 64
-			was := s.reached[word]&stage.bit != 0
-			if was && stage.sticky {
+// evaluate settles the eager stages that are awake. A stage wakes only later ones.
+func (s *State) evaluate() {
+	for byBit := &s.program.byBit; s.awake&s.eager != 0; {
+		bit := bits.TrailingZeros64(uint64(s.awake&s.eager)) % 64
+		for stage := byBit[bit]; stage != nil; stage = stage.sharing {
+			word := stage.word % uint8(len(s.reached))
+			reached := s.reached[word]
+			if reached&stage.stickyBit != 0 {
 				continue
 			}
-			is := s.reached[0]&stage.afterMask == stage.afterMask && s.hasReached(stage.afterRest)
-			if is && stage.seen != 0 {
-				is = s.types[stage.seen].count > 0
-			} else if is {
-				is = stage.guard.Holds(s)
+			var is uint64
+			if s.reached[0]&stage.afterMask == stage.afterMask && s.hasReached(stage.afterRest) {
+				if stage.seen != 0 {
+					is = stage.bit & uint64(-s.types[stage.seen].count>>63)
+				} else if stage.guard.Holds(s) {
+					is = stage.bit
+				}
 			}
-			if is != was {
-				s.reached[word] ^= stage.bit
+			if is != reached&stage.bit {
+				s.reached[word] = reached ^ stage.bit
 				s.crossed[word] |= stage.bit
 				s.entered[stage.index], s.changed = s.instant, s.instant
 				s.fire(&stage.triggers)

@@ -1,7 +1,10 @@
 package query
 
 import (
+	"math"
 	"math/bits"
+	"slices"
+	"time"
 
 	"github.com/daybook/daybook/internal/aggregate"
 	"github.com/daybook/daybook/internal/calendar"
@@ -23,13 +26,14 @@ type axis struct {
 	grows   bool
 	met     []value.Value
 	index   map[[2]int64]int64
-	recent  *[512][2]recentID
+	recent  [][2]recentID // a power of two of them
+	even    recentID      // the first bucket, if the others follow it evenly
 	entry   []byte
 
 	// The ids of the last rows numbered, or nil and the only one.
 	ids  []int64
 	only int64
-	room [column.RunRows]int64
+	room *[column.RunRows]int64
 }
 
 // A recentID saves a look in the index for the integers [low, low+width) at an exponent.
@@ -48,15 +52,54 @@ func (a *axis) enter(sources []source) {
 			a.grows = true
 		}
 	}
-	if a.grows {
-		a.index, a.recent = map[[2]int64]int64{}, new([512][2]recentID)
+	if a.even = (recentID{}); !a.grows {
+		return
 	}
+	lines := 512
+	if s := &sources[0]; s.kind == times && a.bucketed {
+		first, last := timeRange(s.ints)
+		if a.layEvenly(first, last, s.ints.Rows()) {
+			return
+		}
+		shift := lineShifts[a.buckets.Unit]
+		lines = 1 << bits.Len(uint(min(last>>shift-first>>shift, int64(s.ints.Rows()), 8191)))
+	}
+	a.index, a.recent = map[[2]int64]int64{}, append(a.recent[:0], make([][2]recentID, lines)...)
+}
+
+func timeRange(times *column.Ints) (first, last int64) {
+	first, last = math.MaxInt64, math.MinInt64
+	for run := range column.Runs(times.Rows()) {
+		span := times.Span(run)
+		first, last = min(first, span.Min*column.Pow10[span.Exp]), max(last, span.Max*column.Pow10[span.Exp])
+	}
+	return first, last
+}
+
+// layEvenly numbers all of a block's buckets at once, if they are of one length and
+// fewer than its rows. A time's id then takes just a division.
+func (a *axis) layEvenly(first, last int64, rows int) bool {
+	if a.buckets.Unit == calendar.Month || first < math.MinInt64/4 || last > math.MaxInt64/2 {
+		return false
+	}
+	start, end := a.buckets.Around(first)
+	width := end - start
+	// No change of the clocks may touch them.
+	_, change := time.Unix(0, start-width).In(a.buckets.Zone).ZoneBounds()
+	if !change.IsZero() && !change.After(time.Unix(0, last+2*width)) || (last-start)/width >= int64(rows) {
+		return false
+	}
+	a.even, a.met = recentID{low: start, width: uint64(width), id: a.null + 1}, slices.Grow(a.met, int((last-start)/width)+1)
+	for ; start <= last; start += width {
+		a.met = append(a.met, value.Instant(start))
+	}
+	return true
 }
 
 // capacity leaves room to grow, since the grid is laid out again when it changes.
 func (a *axis) capacity() int {
-	if !a.grows {
-		return int(a.null) + 1
+	if !a.grows || a.even.width > 0 {
+		return int(a.null) + 1 + len(a.met)
 	}
 	return int(a.null) + 1<<bits.Len(uint(len(a.met)|15))
 }
@@ -93,7 +136,7 @@ func (a *axis) number(space *space, run int, rows *column.Bitmap, n int) {
 			if only, ok := a.uniform(i, &p); ok {
 				a.only = only
 			} else {
-				a.ids = a.translate(i, &p, &a.room, space)
+				a.ids = a.translate(i, &p, a.room, space)
 			}
 			return
 		}
@@ -161,7 +204,7 @@ func (a *axis) intern(mant, exp int64, v value.Value) int64 {
 
 // splitTimes numbers the times of a run that lies in two adjacent buckets, if it does.
 func (a *axis) splitTimes(times []int64, span column.Span, unit int64) bool {
-	first, second := *a.bucketOf(span.Min * unit), *a.bucketOf(span.Max * unit)
+	first, second := a.bucketOf(span.Min*unit), a.bucketOf(span.Max*unit)
 	if first.low+int64(first.width) != second.low {
 		return false
 	}
@@ -178,30 +221,40 @@ func (a *axis) splitTimes(times []int64, span column.Span, unit int64) bool {
 var lineShifts = [...]uint{calendar.Minute: 35, calendar.Hour: 41, calendar.Day: 46, calendar.Week: 49, calendar.Month: 51}
 
 func (a *axis) translateTimes(times []int64, unit int64) {
+	if even := a.even; even.width > 0 {
+		for i, t := range times {
+			times[i] = even.id + int64(uint64(t*unit-even.low)/even.width)
+		}
+		return
+	}
 	recent, shift := a.recent, lineShifts[a.buckets.Unit]%64
 	for i, t := range times {
 		nanos := t * unit
-		line := &recent[nanos>>shift&511]
+		line := &recent[nanos>>shift&int64(len(recent)-1)]
 		way := 0
 		if uint64(nanos-line[0].low) >= line[0].width {
 			way = 1
 		}
-		bucket := &line[way&1]
-		if uint64(nanos-bucket.low) >= bucket.width {
-			bucket = a.bucketOf(nanos)
+		if bucket := &line[way&1]; uint64(nanos-bucket.low) < bucket.width {
+			times[i] = bucket.id
+		} else {
+			times[i] = a.bucketOf(nanos).id
 		}
-		times[i] = bucket.id
 	}
 }
 
-func (a *axis) bucketOf(nanos int64) *recentID {
-	line := &a.recent[nanos>>lineShifts[a.buckets.Unit]&511]
+func (a *axis) bucketOf(nanos int64) recentID {
+	if even := a.even; even.width > 0 {
+		n := (nanos - even.low) / int64(even.width)
+		return recentID{low: even.low + n*int64(even.width), width: even.width, id: even.id + n}
+	}
+	line := &a.recent[nanos>>lineShifts[a.buckets.Unit]&int64(len(a.recent)-1)]
 	for way := range line {
 		if uint64(nanos-line[way].low) < line[way].width {
-			return &line[way]
+			return line[way]
 		}
 	}
 	start, end := a.buckets.Around(nanos)
 	line[0], line[1] = recentID{low: start, width: uint64(end - start), id: a.intern(start, 0, value.Instant(start))}, line[0]
-	return &line[0]
+	return line[0]
 }

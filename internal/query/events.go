@@ -64,7 +64,7 @@ func (p *program) list(ctx context.Context, q api.Query) (feed, error) {
 
 // A Feed appends the places of up to n more events of a list, and fewer only at
 // its end. Each is a row of a block. It is for one goroutine at a time.
-type Feed func(dst []snapshot.Ref, n int) ([]snapshot.Ref, error)
+type Feed = feed
 
 // Find is Events for a caller that reads the events itself.
 func Find(ctx context.Context, s *snapshot.Snapshot, q api.Query, now int64) (Feed, error) {

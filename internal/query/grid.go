@@ -29,7 +29,7 @@ type placement struct {
 }
 
 func (g *grid) enter(sources [][]source, rows int) {
-	g.limit = 2*rows + column.RunRows
+	g.limit = 2*rows + 16*column.RunRows
 	for _, a := range g.axes {
 		a.enter(sources[a.position])
 	}
@@ -51,8 +51,25 @@ func (g *grid) resize() {
 	g.known = append(g.known[:0], make([]int32, cells)...)
 }
 
+// grow lays the grid out again, given the first axis that has outgrown it.
+func (g *grid) grow(a *axis) {
+	// More values along the last axis move no cell.
+	if cells := len(g.counts) / a.size * a.capacity(); g.fits && a == g.axes[len(g.axes)-1] && cells <= g.limit {
+		more := cells - len(g.counts)
+		a.size, g.counts, g.known = a.capacity(), append(g.counts, make([]int32, more)...), append(g.known, make([]int32, more)...)
+		return
+	}
+	g.flush()
+	g.resize()
+}
+
 // flush tells the groups of the rows that were counted in cells.
 func (g *grid) flush() {
+	filled := 0
+	for _, n := range g.counts {
+		filled += int(min(n, 1))
+	}
+	g.groups.Expect(filled)
 	for cell, n := range g.counts {
 		if n > 0 {
 			g.groups.AddRows(g.group(cell), int64(n))
@@ -74,14 +91,11 @@ func (g *grid) group(cell int) int {
 
 // place counts the n chosen rows of a run in their groups, and returns those if they are wanted.
 func (g *grid) place(s *space, run int, rows *column.Bitmap, n int, wanted bool) placement {
-	grown := false
 	for _, a := range g.axes {
 		a.number(s, run, rows, n)
-		grown = grown || a.capacity() != a.size
 	}
-	if grown {
-		g.flush()
-		g.resize()
+	if grown := slices.IndexFunc(g.axes, func(a *axis) bool { return a.capacity() != a.size }); grown >= 0 {
+		g.grow(g.axes[grown])
 	}
 	if !g.fits {
 		return g.placeEach(s.groupOf[:n])

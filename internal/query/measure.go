@@ -10,6 +10,7 @@ import (
 type measure struct {
 	*aggregate.Measure
 	needs   aggregate.Needs
+	isField bool // and so keeps its spelling
 	sources []source
 	// By source and code: the entry's value if the dictionary is small, and which of
 	// the first 64 groups have had it if a repeat changes nothing.
@@ -74,7 +75,7 @@ func (m *measure) enter(sources []source) {
 		}
 		for code := 0; code < size && size <= smallDictionary; code++ {
 			v := s.entryValue(&m.entry, int64(code)).Clone()
-			if number, ok := v.AsNumber(); ok {
+			if number, ok := v.AsNumber(); ok && !m.isField {
 				v = number
 			}
 			m.values[i] = append(m.values[i], v)

@@ -94,20 +94,24 @@ func (k *seeker) collect(parts []*part.Part, n name, probe value.Value) bool {
 		if len(k.candidates)+len(l.bucket) > 2*chunkSize {
 			return false
 		}
-		if k.rows = l.bucket.AppendRows(k.rows[:0], hash); len(k.rows) > 0 {
-			k.addRows(l, n)
+		if k.rows = l.bucket.AppendRows(k.rows[:0], hash); len(k.rows) == 0 {
+			continue
 		}
+		b, err := l.part.Block()
+		if err != nil {
+			return false
+		}
+		k.addRows(b, l.table, n)
 	}
 	return true
 }
 
-func (k *seeker) addRows(l lead, n name) {
-	b, _ := l.part.Block() // the index was made from it
+func (k *seeker) addRows(b *block.Block, table *lookup.Table, n name) {
 	first := len(k.sources)
 	if n.field {
 		k.sources = append(k.sources, sourcesOf(b, n)...)
 	} else {
-		for _, i := range l.table.Columns {
+		for _, i := range table.Columns {
 			s, _ := dataSource(b, i, n.text)
 			k.sources = append(k.sources, s)
 		}

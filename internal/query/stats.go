@@ -60,11 +60,11 @@ func Stats(ctx context.Context, s *snapshot.Snapshot, q api.StatsQuery, now int6
 		if t == nil {
 			continue
 		}
-		if err = cmp.Or(err, guard(t.flush)); err == nil && total != nil {
-			total.Merge(t.groups)
+		if err == nil {
+			err = guard(func() error { return t.finish(total) })
 		}
 		total = cmp.Or(total, t.groups)
-		spaces.Put(t.space)
+		t.release()
 	}
 	if err != nil {
 		return api.Table{}, err
@@ -92,6 +92,13 @@ type tally struct {
 	measures []measure
 }
 
+func (t *tally) release() {
+	spaces.Put(t.space)
+	for _, a := range t.grid.axes {
+		rooms.Put(a.room)
+	}
+}
+
 // A space is the vectors that a tally works in.
 type space struct {
 	mants, exps, slots, ids, sorted [column.RunRows]int64
@@ -99,6 +106,8 @@ type space struct {
 }
 
 var spaces = sync.Pool{New: func() any { return new(space) }}
+
+var rooms = sync.Pool{New: func() any { return new([column.RunRows]int64) }}
 
 func newTally(plan *aggregate.Plan, groups *aggregate.Groups, inputs []term, zone *time.Location) *tally {
 	t := &tally{
@@ -111,9 +120,10 @@ func newTally(plan *aggregate.Plan, groups *aggregate.Groups, inputs []term, zon
 		if ok = ok && name.inColumns(); i < plan.Keys {
 			t.byRow = t.byRow || !ok
 			t.grid.axes = append(t.grid.axes, &axis{position: i, bucketed: input.Bucketed, buckets: aggregate.Buckets{Unit: input.Unit, Zone: zone}})
+			t.grid.axes[i].room = rooms.Get().(*[column.RunRows]int64)
 			continue
 		}
-		m := measure{Measure: groups.Measure(i - plan.Keys), needs: input.Needs}
+		m := measure{Measure: groups.Measure(i - plan.Keys), needs: input.Needs, isField: name.field}
 		if !ok || input.Bucketed {
 			m.computed = &computed{term: inputs[i], operands: appendNeeds(nil, []*expr.Node{input.Node})}
 		}
@@ -125,9 +135,18 @@ func newTally(plan *aggregate.Plan, groups *aggregate.Groups, inputs []term, zon
 	return t
 }
 
-func (t *tally) flush() error {
-	t.grid.flush()
-	return t.groups.Err()
+// finish completes the groups, and adds them to a total if there is one.
+func (t *tally) finish(total *aggregate.Groups) error {
+	if total != nil && len(t.measures) == 0 {
+		// Cells that were only counted can go straight there.
+		t.grid.groups = total
+		clear(t.grid.known)
+	}
+	if t.grid.flush(); total == nil {
+		return t.groups.Err()
+	}
+	total.Merge(t.groups)
+	return total.Err()
 }
 
 func (t *tally) enter(b *block.Block) {

@@ -109,6 +109,24 @@ func TestStatsOverWholeRuns(t *testing.T) {
 	}
 }
 
+func TestBucketsOfScatteredTimes(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"UTC", "Asia/Kathmandu", "Europe/Berlin"} {
+		zone, err := time.LoadLocation(name)
+		must(t, err)
+		// In Berlin the first block ends just before the clocks change, and the second spans the change.
+		g, events := reference.NewGen(8), make([]reference.Event, 1200)
+		for i := range events {
+			at := time.Date(2026, 3, 29, 0, 59, 0, 0, time.UTC).Add(time.Duration(i/600*200*60-g.IntN(400*60)) * time.Minute)
+			events[i] = reference.Event{Subject: "s", Type: fmt.Sprint("t", i%2), At: at}
+		}
+		f := newFixture(t, zone, 600, events)
+		for _, by := range []string{"hour(at)", "type, day(at)", "week(at), day(at)"} {
+			checkStats(t, f, reference.Query{Select: "count()", By: by})
+		}
+	}
+}
+
 func TestStatsAsPeopleWriteThem(t *testing.T) {
 	f := bookOf(t, `{"c":"DE","a":40.95,"b":1}`, `{"c":"DE","a":"16.6"}`, `{"c":"AT","a":100,"b":null,"due":"2026-05-02"}`, `{"b":[1,2]}`)
 	asOf := api.Clocks{AsOf: f.events[1].At}

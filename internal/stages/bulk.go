@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -89,6 +90,7 @@ type walker struct {
 	ends          []int // of each subject's cells in the batch
 	withNumbers   []uint32
 	numbers       []fold.Number
+	warmed        byte // keeps the loads of warm from being optimised away
 }
 
 func (w *walker) visiting(visit func(*walker) error) func(chunk) error {
@@ -96,6 +98,7 @@ func (w *walker) visiting(visit func(*walker) error) func(chunk) error {
 }
 
 func (w *walker) walkChunk(c chunk, visit func(*walker) error) error {
+	w.warm(c)
 	for code := c.from; code < c.to; {
 		code = w.gather(c.source, code, c.to)
 		w.readBatch()
@@ -110,6 +113,23 @@ func (w *walker) walkChunk(c chunk, visit func(*walker) error) error {
 		}
 	}
 	return nil
+}
+
+// warm brings into the cache the columns that a chunk is likely to read: those of
+// some rows from its first subject's on, since a subject's events lie near each other.
+func (w *walker) warm(c chunk) {
+	const ahead = 4 * maxChunk / column.RunRows
+	s := &w.sources[c.source]
+	run := int(s.rows.At(int(s.starts.At(c.from)))) / column.RunRows
+	left := min(ahead, 4*int(s.starts.At(c.to)-s.starts.At(c.from))/column.RunRows)
+	for i := c.source; i < len(w.sources) && left > 0; i, run = i+1, 0 {
+		for s = &w.sources[i]; run < len(s.at) && left > 0; run, left = run+1, left-1 {
+			w.warmed += s.at[run].Warm() + s.kind[run].Warm()
+			for d := range s.direct {
+				w.warmed += s.direct[d].runs[run].Values.Warm()
+			}
+		}
+	}
 }
 
 // gather lists the rows of the next subjects that start in a source, and returns the code after them.
@@ -147,10 +167,9 @@ func (s *source) appendRows(dst []cell, number, from, to int) []cell {
 		end--
 	}
 	dst = slices.Grow(dst, end-start)[:len(dst)+end-start]
-	added := dst[len(dst)-(end-start):]
-	clear(added)
+	added, rows := dst[len(dst)-(end-start):], s.rows
 	for i := range added {
-		added[i].source, added[i].row = uint32(number), uint32(s.rows.At(start+i))
+		added[i] = cell{source: uint32(number), row: uint32(rows.At(start + i))}
 	}
 	return dst
 }

@@ -2,7 +2,6 @@ package stages
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/daybook/daybook/internal/fold"
 )
@@ -14,7 +13,12 @@ func (s *source) isPlain() bool {
 
 // commutes reports whether total can stand for the fold.
 func (c *census) commutes(program *fold.Program) bool {
-	return program.Commutes && !slices.ContainsFunc(c.sources, func(s source) bool { return !s.isPlain() })
+	for i := range c.sources {
+		if !c.sources[i].isPlain() {
+			return false
+		}
+	}
+	return program.Commutes
 }
 
 // totalChunk is walkChunk for a program that only counts and adds. The events
