@@ -122,6 +122,17 @@ func (a *admission) admit(c *call) (err error) {
 // touchRows is how many keys' slots are loaded ahead at a time.
 const touchRows = 128
 
+// touchFirsts loads ahead the slot of each call's first key, which for a crowd of writers is its only one.
+func (a *admission) touchFirsts(group []*call) {
+	a.hashes = a.hashes[:0]
+	for _, c := range group {
+		if len(c.batch.Items) > 0 {
+			a.hashes = append(a.hashes, c.batch.Items[0].KeyHash*a.keyring.seed)
+		}
+	}
+	a.keyring.set.Touch(a.hashes)
+}
+
 // judgeAll returns the refused event that ended the call, or -1.
 func (a *admission) judgeAll(c *call) (refused int, err error) {
 	items := c.batch.Items

@@ -146,6 +146,7 @@ func (b *Book) commit(group []*call, rows int) error {
 		if err := a.begin(b); err != nil {
 			return err
 		}
+		a.touchFirsts(group)
 		for _, c := range group {
 			c.err = a.admit(c)
 		}
