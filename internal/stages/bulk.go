@@ -90,6 +90,7 @@ type walker struct {
 	ends          []int // of each subject's cells in the batch
 	withNumbers   []uint32
 	numbers       []fold.Number
+	later         []follower
 	warmed        byte // keeps the loads of warm from being optimised away
 }
 
@@ -100,6 +101,7 @@ func (w *walker) visiting(visit func(*walker) error) func(chunk) error {
 func (w *walker) walkChunk(c chunk, visit func(*walker) error) error {
 	w.warm(c)
 	for code := c.from; code < c.to; {
+		w.warmFollowers(c.source, code, min(c.to, code+len(w.ends)))
 		code = w.gather(c.source, code, c.to)
 		w.readBatch()
 		start := 0
@@ -130,6 +132,33 @@ func (w *walker) warm(c chunk) {
 			}
 		}
 	}
+}
+
+// warmFollowers loads where some subjects go on in later sources. Those places are
+// scattered, so it takes each step for all of them, and the waits overlap.
+func (w *walker) warmFollowers(home, from, to int) {
+	first := w.sources[home].slot
+	later := w.later[:0]
+	for _, slot := range w.next[first+from : first+to] {
+		if slot != 0 {
+			s := &w.sources[w.sourceOf(slot)]
+			later = append(later, follower{s, int(slot) - s.slot})
+		}
+	}
+	for i := range later {
+		later[i].place = int(later[i].starts.At(later[i].place))
+	}
+	var sum int64
+	for _, f := range later {
+		sum += f.rows.At(f.place)
+	}
+	w.later, w.warmed = later, w.warmed+byte(sum)
+}
+
+// A follower is a subject's code in a source, and then the place of its first row.
+type follower struct {
+	*source
+	place int
 }
 
 // gather lists the rows of the next subjects that start in a source, and returns the code after them.
