@@ -52,6 +52,9 @@ type writer interface {
 // A bench is one workload being run. Everything in it is made on first use, so
 // that rows which were not chosen cost nothing.
 type bench struct {
+	// stopNATS is set once a trial has started NATS.
+	stopNATS func()
+
 	*config
 	*workload
 	// databases has Daybook first.
@@ -94,7 +97,12 @@ func newBench(c *config, w *workload) (*bench, error) {
 }
 
 // Close leaves only what is kept between runs.
-func (b *bench) Close() error { return errors.Join(b.closeReaders(), os.RemoveAll(b.scratch)) }
+func (b *bench) Close() error {
+	if b.stopNATS != nil {
+		b.stopNATS()
+	}
+	return errors.Join(b.closeReaders(), os.RemoveAll(b.scratch))
+}
 
 func runWorkload(c *config, w *workload, out io.Writer) (err error) {
 	if w.name == growthName {

@@ -96,7 +96,7 @@ func appendTrials(b *bench) []trial {
 			t.entrants = append(t.entrants, entrant{name: pebbleCalls, yardstick: true, run: calls.entrants[i].run})
 		}
 	}
-	return append([]trial{calls, crowd, alone}, againstCalls...)
+	return slices.Concat([]trial{calls, crowd, alone}, againstCalls, []trial{clusterTrial(b, writes)})
 }
 
 // timeAppends sends events until they or the time run out, and closes the writer.

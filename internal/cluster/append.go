@@ -49,6 +49,10 @@ func (l *log) confirm(mark wal.Mark) error {
 	return nil
 }
 
+func (l *log) pieceBytes() int {
+	return max(min(int(l.conn.MaxPayload()), maxPiece)-headroom, headroom)
+}
+
 // send stores a frame's pieces, each only if the one before is still the last.
 func (l *log) send(f *frame) error {
 	c, start := l.current(), time.Now()
@@ -56,7 +60,7 @@ func (l *log) send(f *frame) error {
 	if s.end != f.after || s.err != nil {
 		return wal.ErrBehind
 	}
-	size := min(int(l.conn.MaxPayload()), maxPiece) - headroom
+	size := l.pieceBytes()
 	h := header{Version: formatVersion, ID: f.id, Previous: s.fence, After: f.after, End: f.end, Count: uint32((len(f.body) + size - 1) / size)}
 	for rest := f.body; len(rest) > 0; h.Index++ {
 		n := min(size, len(rest))

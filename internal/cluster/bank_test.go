@@ -78,7 +78,7 @@ func (m transfer) event() api.Event {
 
 func openBank(t *testing.T, servers []*process) *bank {
 	b := &bank{t: t, servers: servers, start: time.Now(), applied: map[string]string{}, doubtful: map[string]porcupine.Operation{}}
-	funding := api.Event{Type: "opened"}
+	funding := api.Event{Type: "opened", Key: "opening"}
 	for _, account := range accounts {
 		funding.Moves = append(funding.Moves, api.Move{From: "world/bank", To: account, Asset: "EUR", Amount: opening})
 	}

@@ -123,6 +123,7 @@ func TestErasureReachesTheStreamTheBucketAndEveryCache(t *testing.T) {
 	if holds(s.bucket, "-Secret") || holds(here.dir, "-Secret") || s.streamHolds(b, "-Secret") {
 		t.Error("the text is still in the bucket, this server's cache or the stream")
 	}
+	eventually(t, "NATS's own files lack the text", func() bool { return !holds(s.nats.Nodes[0].Dir, recent) && !holds(s.nats.Nodes[0].Dir, sealed) })
 	must(busy.Append(t.Context(), person("Late-Secret")))
 	for e, err := range busy.Events(t.Context(), api.Query{Subject: "person"}) {
 		if err != nil || e.Actor != "" {
@@ -191,4 +192,54 @@ func TestBooksAreSharedAndCanBeLimited(t *testing.T) {
 	if books := must(limited.Books(t.Context())); len(books) != 1 || books[0].Name != "shop1" {
 		t.Errorf("a limited server lists %+v", books)
 	}
+}
+
+// Small blocks and a small cache make seals, merges, trims, erasures and evictions meet each other.
+func TestEverythingAtOnce(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	cramped := func(o *settings) {
+		o.engine.BlockRows, o.engine.KeyProbes, o.membership.CacheBytes = 100, 50, 20_000
+	}
+	books := []*local.Book{s.join(cramped).create(t, "shop", api.Settings{}), s.join(cramped).book(t, "shop"), s.join(cramped).book(t, "shop")}
+	again := func(call func() error) {
+		err := call()
+		for tries := 0; errors.Is(err, api.ErrUnavailable) && tries < 10; tries++ {
+			err = call()
+		}
+		if err != nil {
+			t.Error(err)
+		}
+	}
+	const calls, size = 300, 4
+	var workers sync.WaitGroup
+	for n, b := range books {
+		workers.Go(func() {
+			for i := range calls {
+				first := (i + n*calls/len(books)) % calls * size
+				again(func() error { _, err := b.Append(t.Context(), numbered(first, first+size)...); return err })
+			}
+		})
+		workers.Go(func() {
+			for i := range 2 {
+				subject := fmt.Sprint("person", n, i)
+				again(func() error {
+					_, err := b.Append(t.Context(), api.Event{Subject: subject, Type: "joined", Key: subject, Actor: "Some-Secret"})
+					return err
+				})
+				again(func() error { return b.Compact(t.Context()) })
+				again(func() error { _, err := b.Erase(t.Context(), subject); return err })
+			}
+		})
+	}
+	workers.Wait()
+	for _, b := range append(books, s.join().book(t, "shop")) {
+		if all, kept := must(b.Count(t.Context(), api.Query{})), must(b.Count(t.Context(), api.Query{Where: "n >= 0"})); all.Count != calls*size+6 || kept.Count != calls*size {
+			t.Errorf("the book has %d events, of which %d are numbered", all.Count, kept.Count)
+		}
+		if v := must(b.Verify(t.Context())); len(v.Damaged) > 0 {
+			t.Error(v.Damaged)
+		}
+	}
+	eventually(t, "the bucket lacks the text", func() bool { return !holds(s.bucket, "Some-Secret") })
 }

@@ -289,8 +289,24 @@ func (l *log) Yield() { l.turns.yield() }
 // Hold implements wal.Shared.
 func (l *log) Hold() (release func()) { return l.turns.hold() }
 
-// Cut implements wal.Log. A stream can be trimmed after any Append.
-func (l *log) Cut() error { return nil }
+// streamFileBytes is the largest file in which NATS keeps a stream's messages.
+const streamFileBytes = 8 << 20
+
+// Cut implements wal.Log. NATS leaves a purged message on its disks while another shares
+// its file, so this fills the file with barriers. A Trim does not need it to free space.
+func (l *log) Cut() error {
+	filler := make([]byte, l.pieceBytes())
+	for sent := 0; sent <= streamFileBytes; sent += len(filler) {
+		err := l.persist(l.ctx, func(ctx context.Context) error {
+			_, err := l.publish(ctx, barrierSubject, filler)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Trim implements wal.Log. It does nothing unless a record follows the mark.
 func (l *log) Trim(through wal.Mark) error {

@@ -122,7 +122,8 @@ func TestAnIdempotencyKeyHoldsAcrossServers(t *testing.T) {
 		body := strings.Repeat(`{"subject":"s","type":"noted"}`+"\n", events)
 		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, running.URL+"/v1/books/shop/events", strings.NewReader(body)))
 		request.Header.Set("Idempotency-Key", key)
-		response := must(http.DefaultClient.Do(request))
+		response, err := http.DefaultClient.Do(request)
+		check(t, err)
 		check(t, response.Body.Close())
 		return response.StatusCode
 	}
@@ -180,8 +181,11 @@ func TestAStoreMovesInAndOut(t *testing.T) {
 		Type: "paid", Key: "k304", Data: []byte(`{"n":304}`), Moves: []api.Move{{From: "world/bank", To: "till", Asset: "EUR", Amount: 1}},
 	}))
 
-	dir := t.TempDir()
-	must(backup.Restore(t.Context(), backUp(running.Client), 0, dir, engine.Options{}))
+	dir, cold := t.TempDir(), s.join()
+	must(backup.Restore(t.Context(), backUp(servertest.Start(t, cold.Store, server.Options{}).Client), 0, dir, engine.Options{}))
+	if cached := len(files(cold.dir, "/data")); cached > 0 {
+		t.Errorf("a backup has put %d blocks into the cache", cached)
+	}
 	out := must(storetest.Open(t, dir, engine.Options{}).Open("shop"))
 	fill(t, out, 0, 304)
 	expectNumbered(t, out, 305)

@@ -44,6 +44,9 @@ func (b *Book) amendHeld(plan func(a *amendment) error) error {
 	if err == nil && b.backlog > 0 {
 		err = b.sealNow()
 	}
+	if err == nil && b.backlog > 0 {
+		err = errOvertaken // another server wrote while the head was being sealed
+	}
 	if err != nil {
 		return err
 	}

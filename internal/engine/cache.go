@@ -34,6 +34,7 @@ func (m *member) upload(ctx context.Context, log string, p *part.Part, edition u
 		if err != nil {
 			return info, err
 		}
+		info.Bytes = len(data) // the block is the last
 	}
 	return info, nil
 }
@@ -51,7 +52,7 @@ func (b *Book) upload(p *part.Part, edition uint64) (part.Info, error) {
 // fetch is the book's part.Fetch.
 func (b *Book) fetch(info *part.Info, file string) ([]byte, error) {
 	h := b.shared
-	data, err := h.Get(h.ctx, h.name+"/"+folder(info)+"/"+file, info.RowBytes/8)
+	data, err := h.Get(h.ctx, h.name+"/"+folder(info)+"/"+file, info.Bytes)
 	h.grew()
 	if !errors.Is(err, fs.ErrNotExist) {
 		return data, err
@@ -70,6 +71,14 @@ func (b *Book) shows(info *part.Info) bool {
 	}
 	defer s.Release()
 	return slices.ContainsFunc(s.Blocks.Parts, func(p *part.Part) bool { return p.Info == *info })
+}
+
+// bucketBytes is the size of a book's blocks, and of the events that are still in its stream.
+func bucketBytes(s *snapshot.Snapshot) (size int64) {
+	for _, p := range s.Parts() {
+		size += int64(cmp.Or(p.Bytes, p.RowBytes))
+	}
+	return size
 }
 
 // sweepBucket deletes the files that an edition has left behind for good.

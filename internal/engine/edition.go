@@ -361,8 +361,10 @@ func (b *Book) amendShared(plan func(a *amendment) error) error {
 }
 
 func (a *amendment) enactShared() error {
-	if a.backlog > 0 {
-		return errOvertaken // events came while the head was being sealed
+	if len(a.origin.rules(a.next.State.Decrees).erased) > len(a.rules.erased) {
+		if err := a.log.Cut(); err != nil {
+			return err
+		}
 	}
 	return a.offerOnce(&change{add: a.add, remove: a.remove, at: &a.next, from: a.manifest.Log, amends: true}, locked{})
 }

@@ -52,6 +52,9 @@ func (b ImageBlock) Matches(data []byte) (matches bool) {
 
 // Bytes returns the file, checked. It is valid until the image is released.
 func (b ImageBlock) Bytes() (data []byte, err error) {
+	if b.part.Edition > 0 {
+		return b.part.Download(part.DataFile)
+	}
 	err = b.part.Read(func(b *block.Block) { data = b.File().Whole() })
 	return data, err
 }
@@ -134,14 +137,18 @@ func (i *Image) addBook(c *catalog, b *Book, system bool) error {
 	i.snapshots = append(i.snapshots, view)
 	m := manifest{Origin: b.origin, checkpoint: checkpoint{Next: view.End(), State: state}}
 	for _, p := range view.Parts() {
-		opened, err := p.Block()
-		if err != nil {
-			return err
+		info, size := p.Info, p.Bytes
+		// A cluster's blocks may not fit on this disk, and outlast their replacement for a while.
+		if p.Edition == 0 {
+			opened, err := p.Block()
+			if err != nil {
+				return err
+			}
+			file := opened.File()
+			info.Sum, size = file.Sum(), file.Size()+pages.Overhead(file.Size()) // a part of the head has no sum yet
 		}
-		info, size := p.Info, opened.File().Size()
-		info.Sum = opened.File().Sum() // a part of the head has none yet
 		m.Blocks = append(m.Blocks, info)
-		i.Blocks = append(i.Blocks, ImageBlock{Name: imageName(&m, &info), Size: int64(size + pages.Overhead(size)), Sum: info.Sum, part: p})
+		i.Blocks = append(i.Blocks, ImageBlock{Name: imageName(&m, &info), Size: int64(size), Sum: info.Sum, part: p})
 	}
 	if c.Books = append(c.Books, catalogBook{Name: b.name, System: system, Manifest: m}); !system {
 		i.Books, i.Events = i.Books+1, i.Events+view.Events()

@@ -191,6 +191,9 @@ func (b *Book) Info() (api.BookInfo, error) {
 		Name: b.name, Brand: b.brand.String(), Events: s.Events(), Blocks: len(s.Blocks.Parts),
 		Bytes: treeSize(b.opts.FS, b.dir), HasProcess: len(s.Processes) > 0,
 	}
+	if b.shared != nil {
+		info.Bytes = bucketBytes(s)
+	}
 	for _, p := range s.Parts() {
 		info.LastID = id.ID{Brand: b.brand, N: max(info.LastID.N, p.MaxID)}
 	}

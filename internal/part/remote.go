@@ -70,8 +70,8 @@ func fetched[T any](p *Part, file string, open func(name string) (T, error)) (T,
 	return result, err
 }
 
-// pull replaces the cache's copy of a file. Sidecars are checked as they are read.
-func (p *Part) pull(file string) error {
+// Download gets one of Files without keeping it. It checks a block; sidecars are checked as they are read.
+func (p *Part) Download(file string) ([]byte, error) {
 	data, err := p.shelf.fetch(&p.Info, file)
 	if err == nil && file == DataFile {
 		b, damage := parseBlock("the bucket's block "+p.Name, data)
@@ -79,6 +79,12 @@ func (p *Part) pull(file string) error {
 			err = pages.Guard(func() { checkWhole(b, &p.Info) })
 		}
 	}
+	return data, err
+}
+
+// pull replaces the cache's copy of a file.
+func (p *Part) pull(file string) error {
+	data, err := p.Download(file)
 	if err == nil {
 		err = p.shelf.fs.MkdirAll(p.path(""))
 	}

@@ -10,7 +10,7 @@ func (s *Server) join(ctx context.Context) error {
 	if !s.Store.Engine.Clustered() {
 		return nil
 	}
-	// NATS cannot place a new stream while one of three nodes is down, so these are made now.
+	// A new stream needs the leader of all NATS, which no request should have to wait for.
 	if err := s.Store.PrepareHooks(); err != nil {
 		return err
 	}

@@ -173,7 +173,7 @@ func (n *Node) Start() error {
 		return err
 	}
 	cmd := exec.Command(path, "-c", filepath.Join(n.Dir, "conf"), "-l", filepath.Join(n.Dir, "log"))
-	cmd.Stderr = os.Stderr
+	cmd.Stderr, cmd.SysProcAttr = os.Stderr, dieWithParent()
 	if err := cmd.Start(); err != nil {
 		return err
 	}
