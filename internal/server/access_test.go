@@ -82,6 +82,12 @@ func TestEveryRouteNeedsItsRight(t *testing.T) {
 			t.Errorf("another book shows in %.300s", r.body)
 		}
 	}
+	s.do("GET /metrics", "", bearer(admin)).is(200, "daybook_events_total", "daybook_http_requests_total")
+	for line := range strings.Lines(s.do("GET /metrics", "", bearer(stranger)).is(200, `{book="other"}`).body) {
+		if !strings.Contains(line, "daybook_book") {
+			t.Fatalf("a token for one book is told %s", line)
+		}
+	}
 	s.check(filepath.WalkDir(s.dir, func(path string, entry fs.DirEntry, err error) error {
 		if content, _ := os.ReadFile(path); bytes.Contains(content, []byte(admin.Secret[4:])) {
 			t.Errorf("%s holds a secret", path)

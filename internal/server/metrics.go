@@ -55,8 +55,10 @@ func (s *Server) serveMetrics(c *Call) error {
 		}
 	}
 	metrics.WriteGaugeUint64(out, "daybook_books_unreadable", uint64(len(unreadable)))
-	s.Metrics.WritePrometheus(out)
-	metrics.WriteProcessMetrics(out)
+	if len(c.Grant.Books) == 0 { // these tell of the traffic of every book
+		s.Metrics.WritePrometheus(out)
+		metrics.WriteProcessMetrics(out)
+	}
 	return nil
 }
 
