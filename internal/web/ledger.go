@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -75,7 +76,7 @@ func statement(p *page) error {
 	if account == "" {
 		return p.redirect(p.Link("/balances"))
 	}
-	p.Title, p.Tab, p.Live = account, "balances", p.skip() == 0
+	p.Title, p.Tab, p.Live = account, "balances", p.skip() == 0 && p.AsOf.IsZero()
 	return p.render("statement", struct {
 		*page
 		List part[entryList]
@@ -86,9 +87,17 @@ func statement(p *page) error {
 func (p *page) listEntries(ctx context.Context, account string) (entryList, error) {
 	list := entryList{Closing: map[string]api.Entry{}}
 	var latest []api.Entry
+	balances := map[string]ledger.Amount{}
 	for entry, err := range p.book.Statement(ctx, account) {
 		if err != nil {
 			return list, err
+		}
+		if !p.AsOf.IsZero() {
+			if entry.At.After(p.AsOf) {
+				continue
+			}
+			balances[entry.Asset] = balances[entry.Asset].Plus(ledger.AmountOf(entry.Amount))
+			entry.Balance = json.Number(balances[entry.Asset].String())
 		}
 		if latest = append(latest, entry); len(latest) > p.skip()+pageRows+1 {
 			latest = latest[1:]

@@ -208,7 +208,7 @@ func withParams(path string, params url.Values, pairs []string) string {
 // Kept returns the parameters that a form must carry along, given the one that it sets itself.
 func (p *page) Kept(own string) map[string]string {
 	kept := map[string]string{}
-	for _, name := range []string{"as_of", "name", "prefix", "stage", "where"} {
+	for _, name := range []string{"account", "as_of", "name", "prefix", "stage", "where"} {
 		if p.Param(name) != "" && name != own {
 			kept[name] = p.Param(name)
 		}
