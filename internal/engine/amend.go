@@ -127,6 +127,7 @@ func (a *amendment) sealRows(rows *rowList) error {
 }
 
 // rewrite replaces a part. Edit may change each event, and returns false to drop it.
+// It must change some, since a block is named by its content.
 func (a *amendment) rewrite(p *part.Part, edit func(f *row.Fields) bool) error {
 	rows := rowList{bytes: make([]byte, 0, p.RowBytes)}
 	err := p.Read(func(b *block.Block) {

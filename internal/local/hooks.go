@@ -26,6 +26,9 @@ const (
 
 const maxURLBytes = 4 << 10
 
+// maxProgressNotes is the size at which the book of progress is cut back to each hook's last note.
+const maxProgressNotes = 1 << 14
+
 // A Hook is a hook as it is stored, with its secret.
 type Hook struct {
 	ID string `json:"-"`
@@ -245,5 +248,20 @@ func (s *Store) Progress(ctx context.Context, hook *Hook) (Progress, error) {
 
 // SaveProgress makes a hook's progress durable.
 func (s *Store) SaveProgress(ctx context.Context, hook *Hook, progress Progress) error {
-	return note(ctx, s, progressBook, api.Event{Subject: hook.ID, Type: hookProgressed}, progress)
+	if err := note(ctx, s, progressBook, api.Event{Subject: hook.ID, Type: hookProgressed}, progress); err != nil {
+		return err
+	}
+	b, err := s.System(progressBook)
+	if err != nil {
+		return err
+	}
+	held, err := b.Engine.Snapshot()
+	if err != nil {
+		return err
+	}
+	notes := held.Events()
+	if held.Release(); notes < maxProgressNotes {
+		return nil
+	}
+	return b.Engine.KeepLatest()
 }

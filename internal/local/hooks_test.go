@@ -2,10 +2,12 @@ package local_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/storetest"
 )
 
@@ -40,5 +42,35 @@ func TestAHookIsBehindByItsChanges(t *testing.T) {
 		}
 		check(book.Append(ctx, api.Event{Type: "placed"}))
 		check(book.Recorder.Stream(ctx, true, ""))
+	}
+}
+
+func TestOldProgressGoesAndEachHookKeepsItsPlace(t *testing.T) {
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	ctx, dir := t.Context(), t.TempDir()
+	store := storetest.Open(t, dir, engine.Options{})
+	idle, busy := &local.Hook{ID: "idle"}, &local.Hook{ID: "busy"}
+	check(store.SaveProgress(ctx, idle, local.Progress{Position: 7}))
+	notes, err := store.System("deliveries")
+	check(err)
+	for position := range uint64(3) {
+		_, err = notes.Append(ctx, slices.Repeat([]api.Event{{Subject: busy.ID, Type: "progressed", Data: []byte(`{"position":1}`)}}, 20_000)...)
+		check(err)
+		check(store.SaveProgress(ctx, busy, local.Progress{Position: 100 + position}))
+		if info, err := notes.Info(ctx); err != nil || info.Events != 2 {
+			t.Fatalf("the book of progress is %+v, %v", info, err)
+		}
+	}
+	check(store.Close())
+	store = storetest.Open(t, dir, engine.Options{})
+	for hook, want := range map[*local.Hook]uint64{idle: 7, busy: 102} {
+		if got, err := store.Progress(ctx, hook); err != nil || got.Position != want {
+			t.Errorf("%s is at %+v, %v; want %d", hook.ID, got, err, want)
+		}
 	}
 }
