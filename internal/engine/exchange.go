@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/doc"
@@ -50,7 +51,7 @@ type Parcel struct {
 	// After is the Seen that it was made for.
 	After   Vector   `json:"after"`
 	Decrees []Decree `json:"decrees,omitempty"`
-	// Rows is events, each after a uvarint length, and each node's in id order.
+	// Rows is events, each after a uvarint length, and in the order of arrival, and so each node's in id order.
 	Rows []byte `json:"rows,omitempty"`
 	// Floor is that of the sender's Summary.
 	Floor int64 `json:"floor,omitempty"`
@@ -58,11 +59,20 @@ type Parcel struct {
 	More bool `json:"more,omitempty"`
 }
 
-// The size at which a parcel is full.
+// The size at which a parcel is full, and ends with the call that it has come to.
 const (
-	parcelRows  = 1 << 18
-	parcelBytes = 32 << 20
+	parcelRows  = 1 << 17
+	parcelBytes = 16 << 20
 )
+
+// MaxParcelBytes leaves a full parcel room for the largest call, which may be larger stored than it was as JSON.
+const MaxParcelBytes = parcelBytes + row.MaxCallBytes*3/2
+
+// mayShareCall reports whether two ids that arrived in a row can be from one call, which reads the clock once and counts on.
+func mayShareCall(previous, next int64) bool {
+	carried := id.ID{N: previous + 1}.Seq() == 0 && id.UnixMilli(next) == id.UnixMilli(previous)+1
+	return digest.NodeOf(previous) == digest.NodeOf(next) && (carried || id.UnixMilli(next) == id.UnixMilli(previous))
+}
 
 // moment returns a snapshot with the state of the same instant.
 func (b *Book) moment() (*snapshot.Snapshot, state, error) {
@@ -129,7 +139,8 @@ func lastMoves(s *snapshot.Snapshot) (Vector, error) {
 	return last, err
 }
 
-// eachPast visits a part's events that a vector does not cover, until visit returns false.
+// eachPast visits a part's events that a vector does not cover, in the order of arrival, until visit returns false.
+// Ids will not do: a new home's clock may be behind that of the home whose money it spends.
 func eachPast(p *part.Part, seen Vector, visit func(f *row.Fields) bool) error {
 	nodes, err := p.Nodes()
 	from := int64(math.MaxInt64)
@@ -142,12 +153,18 @@ func eachPast(p *part.Part, seen Vector, visit func(f *row.Fields) bool) error {
 		return err
 	}
 	return p.Read(func(b *block.Block) {
+		var rows []int
+		for i := b.Search(from); i < b.Rows; i++ {
+			if !seen.Has(b.ID(i)) {
+				rows = append(rows, i)
+			}
+		}
+		if len(nodes) > 1 {
+			slices.SortFunc(rows, func(i, j int) int { return cmp.Compare(b.Position(i), b.Position(j)) })
+		}
 		var reader block.Reader
 		var f row.Fields
-		for i := b.Search(from); i < b.Rows; i++ {
-			if seen.Has(b.ID(i)) {
-				continue
-			}
+		for _, i := range rows {
 			if reader.Fields(b, i, &f); !visit(&f) {
 				return
 			}
@@ -169,13 +186,17 @@ func (b *Book) Parcel(has Holding, events bool) (Parcel, error) {
 		}
 	}
 	var r []byte
-	rows := 0
+	rows, fullRows, previous := 0, min(parcelRows, b.opts.BlockRows), int64(0)
 	for _, p := range s.Parts() {
 		if !events || parcel.More || err != nil {
 			break
 		}
 		err = eachPast(p, has.Seen, func(f *row.Fields) bool {
-			if parcel.More = rows == min(parcelRows, b.opts.BlockRows) || len(parcel.Rows) >= parcelBytes; !parcel.More {
+			full := rows >= fullRows || len(parcel.Rows) >= parcelBytes
+			// Ids run on from call to call while the clock is behind them.
+			overfull := rows >= fullRows+row.MaxCallEvents || len(parcel.Rows) >= MaxParcelBytes
+			if parcel.More = overfull || full && !mayShareCall(previous, f.ID); !parcel.More {
+				previous = f.ID
 				r = f.Append(r[:0])
 				parcel.Rows = doc.AppendSized(parcel.Rows, r)
 				rows++
@@ -253,7 +274,7 @@ func (d *digester) addPart(p *part.Part) error {
 			if f.ID <= d.Floor && d.Seen.Has(f.ID) {
 				d.subtract(f.ID, digest.Of(f))
 			}
-			return f.ID <= d.Floor
+			return len(nodes) > 1 || f.ID <= d.Floor
 		}))
 	}
 	for subject := range d.theirs.erased {

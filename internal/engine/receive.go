@@ -13,6 +13,7 @@ import (
 	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/ledger"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -76,6 +77,9 @@ func (r *receiver) plan(a *amendment) (err error) {
 		return api.Errorf(api.ErrInvalid, "the other store sent a malformed event")
 	}
 	if err != nil {
+		return err
+	}
+	if err := r.checkMoves(); err != nil {
 		return err
 	}
 	var f row.Fields
@@ -175,6 +179,22 @@ func (r *receiver) takeRows() error {
 	return nil
 }
 
+// checkMoves judges the new moves again. Parcels keep the order of arrival, so it is the one that the home saw.
+func (r *receiver) checkMoves() error {
+	var f row.Fields
+	events := make([]row.Moves, len(r.incoming.Items))
+	for i := range events {
+		r.incoming.Row(i).Split(&f)
+		events[i] = f.Moves
+	}
+	i, line, err := ledger.FirstOverdraft(events, func(sheet *ledger.Sheet) error { return r.before.AddMoves(sheet, "") })
+	if line == nil {
+		return err
+	}
+	return api.Errorf(api.ErrInvalid, "the event %s is refused: it would leave the account %q with %s of %q; run daybook verify on the store that sent it",
+		id.ID{Brand: r.brand, N: r.incoming.Row(i).ID()}, line.Account, line.Total, line.Asset)
+}
+
 // findRepeats compares an event with those that other nodes wrote under its key,
 // whether or not the horizon still holds it. Moves are never repeats: only the
 // home takes them, and it has decided.
@@ -247,7 +267,8 @@ func (r *receiver) store() error {
 				return err
 			}
 		}
-		if f.ID <= r.state.Floor || gone(f.ID, r.merged.originals(), r.seen) {
+		// Retention has never dropped a move, so one that is old is still news.
+		if f.ID <= r.state.Floor && len(f.Moves) == 0 || gone(f.ID, r.merged.originals(), r.seen) {
 			continue
 		}
 		if r.merged.erased[string(f.Subject)] {

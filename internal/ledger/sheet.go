@@ -18,6 +18,8 @@ type Sheet struct {
 	key    []byte
 	// names is the size of the keys of places.
 	names int
+	// only, unless nil, has the accounts that are counted.
+	only map[string]bool
 }
 
 // Bytes is about the memory that the sheet takes, with a list of its lines.
@@ -61,6 +63,9 @@ func (s *Sheet) removeLast() {
 }
 
 func (s *Sheet) add(account, asset []byte, amount Amount) {
+	if s.only != nil && !s.only[string(account)] {
+		return
+	}
 	i := s.place(account, asset)
 	s.lines[i].Total = s.lines[i].Total.Plus(amount)
 }

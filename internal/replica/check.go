@@ -24,8 +24,8 @@ func stop(mend, format string, args ...any) error {
 // carryOver works because an import replays the events that it finds by id or key, and judges the others' moves afresh.
 const carryOver = "  daybook export BOOK --format jsonl --store OTHER | daybook import BOOK - --store KEPT --rejects refused.jsonl\n"
 
-const mendCopy = "Keep one of the two, and carry over what only the other has, book by book:\n" + carryOver +
-	"Repeat in KEPT the other's erasures. Then replace the other, and any replica that took its events, with: daybook clone KEPT --store NEW"
+const mendCopy = "Keep one of the two. Repeat in it the other's erasures, and then carry over what only the other has, book by book:\n" +
+	carryOver + "Then replace the other, and any replica that took its events, with: daybook clone KEPT --store NEW"
 
 // A side is one store's part in the sync of one book.
 type side struct {

@@ -163,20 +163,22 @@ func (c *Call) Reader(limit int64) (io.Reader, error) {
 // Body reads the whole body, unpacked. Its memory is used again once the handler returns.
 func (c *Call) Body() ([]byte, error) { return c.bodyUpTo(c.limits.Body) }
 
-func (c *Call) bodyUpTo(limit int64) ([]byte, error) {
+func (c *Call) bodyUpTo(limit int64) ([]byte, error) { return c.readBody(min(limit, c.limits.Body)) }
+
+func (c *Call) readBody(limit int64) ([]byte, error) {
 	b := c.in
 	if b.ended {
 		return b.buffer, nil
 	}
 	b.due = time.Now().Add(c.limits.Stall)
-	reader, err := c.Reader(min(limit, c.limits.Body))
+	reader, err := c.Reader(limit)
 	if err != nil {
 		return nil, err
 	}
 	// Memory is charged as bytes arrive, so that a promised length alone takes none.
 	for b.buffer = buffers.get(); err == nil; {
 		if int64(len(b.buffer)) == b.charged {
-			more := min(max(b.charged, 4<<10), c.limits.Body+1-b.charged)
+			more := min(max(b.charged, 4<<10), limit+1-b.charged)
 			if err := b.chargeUpTo(b.charged + more); err != nil {
 				return nil, err
 			}

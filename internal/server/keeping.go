@@ -4,9 +4,13 @@ import (
 	"net/http"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/replica"
 	"github.com/daybook/daybook/internal/wire"
 )
+
+// maxMessage has room for any parcel in base 64, with its decrees. The sender cannot split one to suit Limits.Body.
+const maxMessage = engine.MaxParcelBytes * 3 / 2
 
 func (s *Server) keepingRoutes() {
 	HandleJSON(s, Route{
@@ -33,7 +37,7 @@ func (s *Server) keepingRoutes() {
 		Description: "The messages are private to Daybook's own commands and library.",
 		Right:       Unlimited, Load: Job, Body: Content{wire.Bytes: nil}, Reply: Content{wire.Bytes: nil},
 	}, func(c *Call) error {
-		message, err := c.Body()
+		message, err := c.readBody(maxMessage)
 		if err != nil {
 			return err
 		}

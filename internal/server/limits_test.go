@@ -168,3 +168,8 @@ func TestDrainingFinishesWhatHasBegun(t *testing.T) {
 		t.Error("Serve returned before its worker")
 	}
 }
+
+func TestASyncIsNotHeldToTheLimitOnBodies(t *testing.T) {
+	s := newSite(t, server.Options{Limits: server.Limits{Body: 13_000}})
+	s.do("POST /v1/replica/survey", "{"+strings.Repeat(" ", 20_000)+"}").is(200)
+}
