@@ -172,6 +172,10 @@ func (c *contents) int() int {
 	return int(uint32(n))
 }
 
+func (c *contents) text(f *pages.File, rows int) column.Text {
+	return column.OpenText(f, c.int(), rows, column.Layout{CodesSize: c.int(), Strings: c.int(), Distinct: c.int() == 1})
+}
+
 func (c *contents) key() (key, label []byte) {
 	key, *c = doc.Sized(*c)
 	return key, append(value.AppendQuoted(nil, key), ':')
@@ -192,10 +196,10 @@ func (b *Block) readContents() {
 		*ints = column.OpenInts(f, c.int(), b.Rows)
 	}
 	for _, text := range []*column.Text{&b.Subject, &b.Type, &b.Actor, &b.Key, &b.shapes} {
-		*text = column.OpenText(f, c.int(), b.Rows)
+		*text = c.text(f, b.Rows)
 	}
 	for _, text := range []*column.Text{&b.Moves.From, &b.Moves.To, &b.Moves.Asset} {
-		*text = column.OpenText(f, c.int(), b.Moves.Count)
+		*text = c.text(f, b.Moves.Count)
 	}
 	b.Moves.Amount = column.OpenInts(f, c.int(), b.Moves.Count)
 
@@ -217,7 +221,6 @@ func (b *Block) readContents() {
 }
 
 func (b *Block) readColumn(col *Column, c *contents, objects []*object) {
-	offset := c.int()
 	col.Kind, col.parent = Kind(c.int()), objects[c.int()]
 	col.key, col.label = c.key()
 	switch {
@@ -229,9 +232,9 @@ func (b *Block) readColumn(col *Column, c *contents, objects []*object) {
 		col.Top = true
 	}
 	if col.Kind == Numbers {
-		col.Codes = column.OpenInts(b.file, offset, b.Rows)
+		col.Codes = column.OpenInts(b.file, c.int(), b.Rows)
 	} else {
-		col.Text = column.OpenText(b.file, offset, b.Rows)
+		col.Text = c.text(b.file, b.Rows)
 	}
 }
 

@@ -173,6 +173,12 @@ func (b *builder) finish(buf []byte, rows int) []byte {
 		table = appendInts(table, offset)
 		offset += w.Finish(rows)
 		order = append(order, w)
+		if text, ok := w.(*column.TextWriter); ok {
+			l := text.Layout()
+			if table = append(appendInts(table, l.CodesSize, l.Strings), 0); l.Distinct {
+				table[len(table)-1] = 1
+			}
+		}
 	}
 	for _, w := range b.eventColumns() {
 		place(w, rows)
@@ -184,8 +190,8 @@ func (b *builder) finish(buf []byte, rows int) []byte {
 		table = doc.AppendSized(appendInts(table, o.parent.object), o.key)
 	}
 	for _, c := range b.data.columns {
-		place(c.writer(), rows)
 		table = doc.AppendSized(appendInts(table, int(c.kind), c.parent.object), c.key)
+		place(c.writer(), rows)
 	}
 
 	size := offset + len(table) + 4

@@ -114,7 +114,7 @@ func TestTextReadsBackAndIsFound(t *testing.T) {
 		if size := float64(w.Finish(rows)) / rows; size > kind.size {
 			t.Errorf("%s takes %.2f bytes a string, want at most %v", name, size, kind.size)
 		}
-		c := column.OpenText(file(t, w.Append(nil)), 0, rows)
+		c := column.OpenText(file(t, w.Append(nil)), 0, rows, w.Layout())
 		var list []string
 		c.Strings.Each(0, c.Strings.Len(), func(_ int, text []byte) bool {
 			list = append(list, string(text))
@@ -162,9 +162,9 @@ func TestEncodings(t *testing.T) {
 	}{
 		{column.AppendArray(nil, []int64{10, 13, 11}), "03000000 02 0a00000000000000 1c"},
 		{ints.Append(nil), "0f00000000000000 1400000000000000 00000000 0200 ffff 03 00 00 0000000000 00000200 28"},
-		{list("ab", "acd"), "02000000 01000000 00000000 0100 00 00 02000000 0000000000000000 61 34 626364"},
-		{list("n9", "n12"), "02000000 01000000 00000000 0100 01 00 02000000 0900000000000000 6e 0c"},
-		{list("x0f", "xa1"), "02000000 07000000 00000000 0700 02 00 08000000 0000000000000000 03783066010201 f01a"},
+		{list("ab", "acd"), "01000000 00000000 0100 00 00 02000000 0000000000000000 61 34 626364"},
+		{list("n9", "n12"), "01000000 00000000 0100 01 00 02000000 0900000000000000 6e 0c"},
+		{list("x0f", "xa1"), "07000000 00000000 0700 02 00 08000000 0000000000000000 03783066010201 f01a"},
 	} {
 		if got := hex.EncodeToString(c.got); got != strings.ReplaceAll(c.want, " ", "") {
 			t.Errorf("got  %s\nwant %s", got, c.want)

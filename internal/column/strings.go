@@ -22,7 +22,7 @@ const (
 	templated        // the form is a template; the data is the bits that vary
 )
 
-// Strings is a list of byte strings, stored as its length (4), an entry for each
+// Strings is a list of byte strings, stored as an entry for each
 // group, then the groups' forms and data.
 type Strings struct {
 	file *pages.File
@@ -31,14 +31,13 @@ type Strings struct {
 	n    int
 }
 
-// OpenStrings reads the list at an offset.
-func OpenStrings(file *pages.File, offset int) Strings {
-	n := int(binary.LittleEndian.Uint32(file.Bytes(offset, 4)))
-	data := offset + 4 + (n+GroupSize-1)/GroupSize*groupSize
+// OpenStrings reads the list of n strings at an offset.
+func OpenStrings(file *pages.File, offset, n int) Strings {
+	data := offset + (n+GroupSize-1)/GroupSize*groupSize
 	if data > file.Size() {
 		file.Fail("a list is longer than the file")
 	}
-	return Strings{file: file, dir: offset + 4, data: data, n: n}
+	return Strings{file: file, dir: offset, data: data, n: n}
 }
 
 // Len is the number of strings.

@@ -53,12 +53,12 @@ func (w *StringsWriter) Finish() int {
 	if w.pending.len() > 0 {
 		w.flush()
 	}
-	return 4 + len(w.dir) + len(w.data)
+	return len(w.dir) + len(w.data)
 }
 
 // Append appends the finished list.
 func (w *StringsWriter) Append(dst []byte) []byte {
-	return append(append(binary.LittleEndian.AppendUint32(dst, uint32(w.n)), w.dir...), w.data...)
+	return append(append(dst, w.dir...), w.data...)
 }
 
 func (w *StringsWriter) reset() {

@@ -10,7 +10,7 @@ import (
 )
 
 // Text is a column in which each row has at most one byte string. It is stored
-// as the size of Codes (4), Distinct (1), Codes, then Strings.
+// as Codes, then Strings.
 type Text struct {
 	// Codes gives each row's place in Strings, which is in order of first use.
 	Codes   Ints
@@ -20,14 +20,16 @@ type Text struct {
 	Distinct bool
 }
 
+// A Layout is what opening a Text takes. It is kept apart from the column, so
+// that opening a block reads none of its columns.
+type Layout struct {
+	CodesSize, Strings int
+	Distinct           bool
+}
+
 // OpenText reads the column of so many rows at an offset.
-func OpenText(file *pages.File, offset, rows int) Text {
-	header := file.Bytes(offset, 5)
-	return Text{
-		Codes:    OpenInts(file, offset+5, rows),
-		Strings:  OpenStrings(file, offset+5+int(binary.LittleEndian.Uint32(header))),
-		Distinct: header[4] == 1,
-	}
+func OpenText(file *pages.File, offset, rows int, l Layout) Text {
+	return Text{Codes: OpenInts(file, offset, rows), Strings: OpenStrings(file, offset+l.CodesSize, l.Strings), Distinct: l.Distinct}
 }
 
 // Code returns a row's place in Strings, if it has a value.
@@ -211,14 +213,13 @@ func (w *TextWriter) grow() {
 // Finish encodes the rest of a column of so many rows, and returns its size.
 func (w *TextWriter) Finish(rows int) int {
 	w.codesSize = w.codes.Finish(rows)
-	return 5 + w.codesSize + w.strings.Finish()
+	return w.codesSize + w.strings.Finish()
+}
+
+// Layout describes the finished column.
+func (w *TextWriter) Layout() Layout {
+	return Layout{CodesSize: w.codesSize, Strings: w.strings.n, Distinct: w.Sharing != Never}
 }
 
 // Append appends the finished column.
-func (w *TextWriter) Append(dst []byte) []byte {
-	dst = append(binary.LittleEndian.AppendUint32(dst, uint32(w.codesSize)), 1)
-	if w.Sharing == Never {
-		dst[len(dst)-1] = 0
-	}
-	return w.strings.Append(w.codes.Append(dst))
-}
+func (w *TextWriter) Append(dst []byte) []byte { return w.strings.Append(w.codes.Append(dst)) }
