@@ -2,10 +2,14 @@ package engine
 
 import (
 	"errors"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/wal"
 )
 
@@ -16,8 +20,13 @@ func (b *Book) Erase(subject string) (events int, err error) {
 	b.merging.Lock()
 	defer b.merging.Unlock()
 	err = b.amend(func(a *amendment) error {
-		if events, err = a.before.CountSubject([]byte(subject)); err != nil {
-			return err
+		subjects := a.rules.namesakes(a.brand, map[string]bool{subject: true})
+		subjects[subject], events = true, 0
+		for name := range subjects {
+			count, err := a.before.CountSubject([]byte(name))
+			if events += count; err != nil {
+				return err
+			}
 		}
 		if a.rules.erased[subject] {
 			return nil // an earlier call may have died before it had scrubbed
@@ -25,13 +34,41 @@ func (b *Book) Erase(subject string) (events int, err error) {
 		if events == 0 {
 			return api.Errorf(api.ErrNotFound, "the book %q has no subject %.200q", b.name, subject)
 		}
-		a.decree(Decree{Erase: subject})
-		return a.purge(map[string]bool{subject: true}, nil)
+		a.decreeErasures(subjects)
+		return a.purge(subjects, nil)
 	})
 	if err != nil {
 		return 0, err
 	}
 	return events, b.scrub()
+}
+
+func (a *amendment) decreeErasures(subjects map[string]bool) {
+	for _, subject := range slices.Sorted(maps.Keys(subjects)) {
+		a.decree(Decree{Erase: subject})
+	}
+}
+
+// namesakes returns the other names of subjects. An event with no subject names one by
+// its id, so its duplicates hold the same data under theirs, and must be erased with it.
+func (r *rules) namesakes(brand id.Brand, subjects map[string]bool) map[string]bool {
+	standing, names := map[int64]bool{}, map[string]bool{}
+	for subject := range subjects {
+		if n, err := id.Parse(subject); err == nil && n.Brand == brand {
+			standing[snapshot.Follow(r.originals(), n.N)] = true
+		}
+	}
+	if len(standing) == 0 {
+		return names
+	}
+	for duplicate := range r.originals() {
+		if original := snapshot.Follow(r.originals(), duplicate); standing[original] {
+			names[id.ID{Brand: brand, N: duplicate}.String()] = true
+			names[id.ID{Brand: brand, N: original}.String()] = true
+		}
+	}
+	maps.DeleteFunc(names, func(name string, _ bool) bool { return subjects[name] })
+	return names
 }
 
 // scrub durably removes every file that may hold what has been erased: replaced

@@ -94,6 +94,11 @@ func (r *receiver) plan(a *amendment) (err error) {
 		a.decree(Decree{Duplicates: packPairs(r.pairs)})
 		r.merged = a.origin.rules(state.Decrees)
 	}
+	if names := r.merged.namesakes(r.brand, r.merged.erased); len(names) > 0 {
+		a.decreeErasures(names)
+		maps.Copy(r.erasing, names)
+		r.merged, r.receipt.Erasures = a.origin.rules(state.Decrees), len(r.erasing)
+	}
 	if len(r.incoming.Items) > 0 {
 		state.Gaps = max(state.Gaps, r.parcel.Floor)
 	}

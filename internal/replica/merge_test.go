@@ -54,6 +54,31 @@ func TestAnErasureHoldsAgainstAReplicaThatHasTheData(t *testing.T) {
 	}
 }
 
+func TestErasingOneOfTwoDuplicatesWithoutSubjects(t *testing.T) {
+	for choice := range 8 {
+		erased, first, mergedBefore := choice&1, choice>>1&1, choice>>2 == 1
+		a := newSite(t)
+		sites := []*site{a, a.clone()}
+		var subjects []string
+		for _, s := range sites {
+			subject := s.add(`{"type":"signup","key":"k","data":{"name":"secret"}}`)[0].Subject
+			s.add(`{"subject":"` + subject + `","type":"moved","actor":"secret"}`)
+			subjects = append(subjects, subject)
+		}
+		if mergedBefore {
+			a.sync(sites[1], plain)
+		}
+		must(sites[erased].book().Erase(t.Context(), subjects[erased]))
+		sites[first].sync(sites[1-first], plain)
+		for _, s := range sites {
+			if events := s.events(); len(events) != 3 || strings.Contains(text(events), "secret") {
+				t.Errorf("choice %d: a replica has %s", choice, text(events))
+			}
+		}
+		a.sync(sites[1], plain)
+	}
+}
+
 func TestStageChangesAcrossMergesAndErasures(t *testing.T) {
 	a := newSite(t)
 	must(a.book().SetProcess(t.Context(), `{name: p, stages: [{name: placed, when: seen("placed")}, {name: big, when: amount > 5}]}`))

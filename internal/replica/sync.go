@@ -58,12 +58,12 @@ func (m *merge) run(ctx context.Context) error {
 	if err := m.pour(ctx, &m.here, &m.there, &m.report.Sent); err != nil {
 		return err
 	}
-	found := m.report.Duplicates
+	found := m.report.Duplicates + m.report.Erasures
 	if err := m.pour(ctx, &m.there, &m.here, &m.report.Received); err != nil {
 		return err
 	}
-	// What this side has found to be duplicates, the other must hear of.
-	if m.report.Duplicates > found {
+	// What this side has found to be duplicates, or has erased as one, the other must hear of.
+	if m.report.Duplicates+m.report.Erasures > found {
 		parcel, err := m.here.Decrees(ctx, about(m.pair, m.there.Holding))
 		if err == nil {
 			_, err = m.there.Receive(ctx, about(m.pair, parcel))
