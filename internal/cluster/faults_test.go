@@ -10,7 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -25,7 +25,7 @@ import (
 
 var (
 	rounds = flag.Int("rounds", 1, "how often the fault test goes through its faults")
-	resume = flag.Duration("resume", 30*time.Second, "the longest that the fault test lets writes stop for; 10s holds on a machine that is not busy")
+	resume = flag.Duration("resume", 30*time.Second, "the longest that the fault test lets writes stop for")
 )
 
 // A process is `daybook serve`, which reaches each NATS node through a proxy of its own.
@@ -110,9 +110,8 @@ func TestTransfersStayLinearizableUnderFaults(t *testing.T) {
 		servers = append(servers, newProcess(t, program, s.nats, s3.URL("faults")))
 		servers[len(servers)-1].start()
 	}
-	before := s.streamNames()
 	must(servers[0].remote.Load().Create(t.Context(), bankBook, api.Settings{}))
-	stream := slices.DeleteFunc(s.streamNames(), func(name string) bool { return slices.Contains(before, name) })[0]
+	stream := s.streamOf(bankBook)
 
 	bank := openBank(t, servers)
 	defer bank.stop()
@@ -152,13 +151,17 @@ func TestTransfersStayLinearizableUnderFaults(t *testing.T) {
 	bank.audit()
 }
 
-func (s *site) streamNames() (names []string) {
-	lister := s.js.StreamNames(s.t.Context())
-	for name := range lister.Name() {
-		names = append(names, name)
+// streamOf looks a book up in the cluster's list.
+func (s *site) streamOf(book string) string {
+	entry := regexp.MustCompile(`"name":"` + book + `"[^}]*"log":"(\w+)"`)
+	list := must(s.js.Stream(s.t.Context(), "daybook_books"))
+	for seq := range list.CachedInfo().State.LastSeq {
+		if msg, err := list.GetMsg(s.t.Context(), seq+1); err == nil && entry.Match(msg.Data) {
+			return "daybook_" + string(entry.FindSubmatch(msg.Data)[1])
+		}
 	}
-	check(s.t, lister.Err())
-	return names
+	s.t.Fatalf("the cluster does not list %q", book)
+	return ""
 }
 
 // leader returns the node that leads a stream, once both others are up to date.
