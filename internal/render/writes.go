@@ -14,6 +14,9 @@ func (s *Screen) Results(results []api.Result) {
 		switch {
 		case r.Verdict.OK():
 			s.Line(Good.Format("%-8s  ", r.Verdict), Plain.Text(r.ID.String()+"  "+r.Subject))
+			if r.Detail != "" {
+				s.Line(Dim.Text("  " + r.Detail))
+			}
 		case r.Detail == "":
 			s.Line(Dim.Text(string(r.Verdict)))
 		default:
