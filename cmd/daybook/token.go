@@ -122,8 +122,8 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 		Short: "End a token, and the requests that are using it",
 		Long: `End a token at once, and the requests that are using it.
 
-A running server goes on asking for a token even when the last is revoked. Started again
-without any, it listens only on loopback and asks for none.`,
+A store that has had a token goes on asking for one, even when the last is revoked. Make
+another with: daybook token create --store DIRECTORY`,
 		Example: "  daybook token revoke TOK0KHTOWnGLuC",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withTokens(cmd.Context(), writing, func(keeper tokenKeeper) error {

@@ -98,7 +98,7 @@ func (s *Server) authenticate(c *Call) (api.Grant, error) {
 
 // tokensChanged ends the calls that would no longer be let in, but for the one that made the change.
 func (s *Server) tokensChanged(by *Call) {
-	if s.Tokens.Any() {
+	if s.Tokens.Ever() {
 		s.guarded.Store(true)
 	}
 	s.interrupt(func(c *Call) (err error) {

@@ -147,7 +147,9 @@ func TestRevocationEndsRequestsAndOpensNothing(t *testing.T) {
 		t.Error("a server whose tokens are all revoked may listen everywhere")
 	}
 	s.do("GET /v1/books", "", bearer(admin)).is(401)
-	admin = s.grant(api.Token{}, api.Grant{Right: api.Admin})
+	s.do("GET /v1/books", "").is(401) // a proxy may be in front
+	admin, err := s.Tokens.CreateToken(t.Context(), api.Grant{Right: api.Admin})
+	s.check(err)
 	s = s.restart()
 	s.do("GET /v1/books", "").is(401)
 	s.do("GET /v1/tokens", "", bearer(admin)).is(200, admin.ID)

@@ -25,7 +25,7 @@ func (s *Server) refreshTokens(ctx context.Context) error {
 		return nil
 	}
 	reloaded, err := s.Tokens.Refresh(ctx)
-	if reloaded || s.Tokens.Any() && !s.guarded.Load() {
+	if reloaded || s.Tokens.Ever() && !s.guarded.Load() {
 		s.tokensChanged(nil)
 	}
 	return err

@@ -52,7 +52,7 @@ type Server struct {
 	workers []func(context.Context) error
 	keyed   keyLocks
 
-	// guarded is set once a token is needed. It is never cleared, so that
+	// guarded is set once a token is needed. It is never cleared, even by a restart, so that
 	// revoking the last token opens nothing, even behind a proxy.
 	guarded atomic.Bool
 
@@ -73,7 +73,7 @@ func New(ctx context.Context, store *local.Store, options Options) (*Server, err
 		Store: store, Tokens: registry, Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), Metrics: metrics.NewSet(),
 		options: options, gates: newGates(options.Limits), mux: http.NewServeMux(), calls: map[*Call]struct{}{},
 	}
-	s.guarded.Store(registry.Any())
+	s.guarded.Store(registry.Ever())
 	s.routes()
 	return s, s.join(ctx)
 }
@@ -85,7 +85,7 @@ func (s *Server) Go(work func(context.Context) error) { s.workers = append(s.wor
 
 // Admit fails unless the server may listen on an address: without a token, only loopback will do.
 func (s *Server) Admit(address net.Addr) error {
-	if tcp, ok := address.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && !s.guarded.Load() {
+	if tcp, ok := address.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && (!s.guarded.Load() || !s.Tokens.Any()) {
 		return api.Errorf(api.ErrInvalid, "other machines can reach %s, and the store has no token\n"+
 			"Listen on 127.0.0.1, or first run: daybook token create --right admin", address)
 	}

@@ -44,6 +44,8 @@ func hash(secret string) string {
 type table struct {
 	list   []api.Token
 	byHash map[string]*api.Token
+	// ever is set if there has been a token, even if all are revoked.
+	ever bool
 	// book is what it was read from, and stale is closed once that has changed.
 	book  *engine.Book
 	stale <-chan struct{}
@@ -101,6 +103,7 @@ func (r *Registry) Reload(ctx context.Context) error {
 			next.list, next.byHash[hashes[i]] = append(next.list, token), &token
 		}
 	}
+	next.ever = len(all) > 0
 	r.current.Store(next)
 	return nil
 }
@@ -124,6 +127,9 @@ func (r *Registry) Stale() <-chan struct{} { return r.current.Load().stale }
 
 // Any reports whether there is a token.
 func (r *Registry) Any() bool { return len(r.current.Load().list) > 0 }
+
+// Ever reports whether there has been a token, even if all are revoked.
+func (r *Registry) Ever() bool { return r.current.Load().ever }
 
 // Find returns the token that has a secret, or nil. The caller must not change it.
 func (r *Registry) Find(secret string) *api.Token { return r.current.Load().byHash[hash(secret)] }
