@@ -31,8 +31,8 @@ type Strings struct {
 	n    int
 }
 
-// OpenStrings reads the list of n strings at an offset.
-func OpenStrings(file *pages.File, offset, n int) Strings {
+// openStrings reads the list of n strings at an offset.
+func openStrings(file *pages.File, offset, n int) Strings {
 	data := offset + (n+GroupSize-1)/GroupSize*groupSize
 	if data > file.Size() {
 		file.Fail("a list is longer than the file")

@@ -29,7 +29,7 @@ type Layout struct {
 
 // OpenText reads the column of so many rows at an offset.
 func OpenText(file *pages.File, offset, rows int, l Layout) Text {
-	return Text{Codes: OpenInts(file, offset, rows), Strings: OpenStrings(file, offset+l.CodesSize, l.Strings), Distinct: l.Distinct}
+	return Text{Codes: OpenInts(file, offset, rows), Strings: openStrings(file, offset+l.CodesSize, l.Strings), Distinct: l.Distinct}
 }
 
 // Code returns a row's place in Strings, if it has a value.

@@ -17,7 +17,7 @@ type Mode int
 // The modes.
 const (
 	Atomic       Mode = iota // nothing is stored
-	Each                     // nothing
+	Each                     // the others are judged as if it had not been sent
 	UntilRefusal             // the events before it are stored, and those after it aborted
 )
 

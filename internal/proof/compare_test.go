@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"iter"
 	"math/big"
 	"math/rand/v2"
 	"slices"
@@ -15,18 +14,9 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/reference"
 )
-
-func collect[T any](list iter.Seq2[T, error]) (all []T, err error) {
-	for item, err := range list {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, nil
-}
 
 // matches reports whether an event is the entry's, in all that is known of it.
 func (e *entry) matches(got *api.Event) bool {
@@ -67,7 +57,7 @@ func (m *model) compareEvents(events []api.Event) error {
 
 // compare checks a book's events, counts and money, with questions picked by chance.
 func (m *model) compare(ctx context.Context, book api.Book, rng *rand.Rand) error {
-	events, err := collect(book.Events(ctx, api.Query{}))
+	events, err := lists.Collect(book.Events(ctx, api.Query{}))
 	if err != nil {
 		return err
 	}
@@ -176,7 +166,7 @@ func (m *model) compareStatement(ctx context.Context, book api.Book, account str
 			want = append(want, line)
 		}
 	}
-	got, err := collect(book.Statement(ctx, account))
+	got, err := lists.Collect(book.Statement(ctx, account))
 	if err == nil && !slices.Equal(got, want) {
 		return wrongf("the statement of %q is %v, want %v", account, got, want)
 	}

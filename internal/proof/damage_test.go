@@ -15,7 +15,9 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/reference"
 	"github.com/daybook/daybook/internal/vfs"
 	"github.com/daybook/daybook/internal/vfs/crashfs"
@@ -24,7 +26,7 @@ import (
 // readTree returns the files under a directory, by name.
 func readTree(disk vfs.FS, dir string) map[string][]byte {
 	files := map[string][]byte{}
-	for _, name := range must(disk.List(dir)) {
+	for _, name := range must.Get(disk.List(dir)) {
 		name = path.Join(dir, name)
 		if data, err := disk.ReadFile(name); err == nil {
 			files[name] = data
@@ -38,9 +40,9 @@ func readTree(disk vfs.FS, dir string) map[string][]byte {
 func diskOf(t *testing.T, files map[string][]byte) vfs.FS {
 	disk := crashfs.New(1)
 	for name, data := range files {
-		check(t, disk.MkdirAll(path.Dir(name)))
+		must.Pass(t, disk.MkdirAll(path.Dir(name)))
 		if data != nil {
-			check(t, vfs.WriteSynced(disk, name, data))
+			must.Pass(t, vfs.WriteSynced(disk, name, data))
 		}
 	}
 	return disk
@@ -59,26 +61,28 @@ func fixedClock() time.Time { return time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 // soundStore returns the files of a closed store that has two blocks, a log and a stage index.
 func soundStore(t *testing.T) map[string][]byte {
 	n := startNode(t, node{options: engine.Options{BlockRows: 300, Inline: true, Now: fixedClock}})
-	must(n.SetProcess(t.Context(), `{name: orders, stages: [{name: large, when: amount > 590}]}`))
+	must.Get(n.SetProcess(t.Context(), `{name: orders, stages: [{name: large, when: amount > 590}]}`))
 	for i := range 620 {
-		must(n.Append(t.Context(), payment(i)))
+		must.Get(n.Append(t.Context(), payment(i)))
 	}
-	must(n.Board(t.Context(), api.Clocks{}))
-	check(t, n.store.Close())
+	must.Get(n.Board(t.Context(), api.Clocks{}))
+	must.Pass(t, n.store.Close())
 	return readTree(n.options.FS, storeDir)
 }
 
 // questions between them read every kind of file.
 var questions = map[string]func(*testing.T, *local.Book) (any, error){
-	"events": func(t *testing.T, b *local.Book) (any, error) { return collect(b.Events(t.Context(), api.Query{})) },
+	"events": func(t *testing.T, b *local.Book) (any, error) {
+		return lists.Collect(b.Events(t.Context(), api.Query{}))
+	},
 	"subject": func(t *testing.T, b *local.Book) (any, error) {
-		return collect(b.Events(t.Context(), api.Query{Subject: "ord-7"}))
+		return lists.Collect(b.Events(t.Context(), api.Query{Subject: "ord-7"}))
 	},
 	"range": func(t *testing.T, b *local.Book) (any, error) {
-		return collect(b.Events(t.Context(), api.Query{Where: "amount >= 295 and amount < 305"}))
+		return lists.Collect(b.Events(t.Context(), api.Query{Where: "amount >= 295 and amount < 305"}))
 	},
 	"equality": func(t *testing.T, b *local.Book) (any, error) {
-		return collect(b.Events(t.Context(), api.Query{Where: `note == "9e3779b97f4a7c15"`}))
+		return lists.Collect(b.Events(t.Context(), api.Query{Where: `note == "9e3779b97f4a7c15"`}))
 	},
 	"stats": func(t *testing.T, b *local.Book) (any, error) {
 		return b.Stats(t.Context(), api.StatsQuery{Select: "sum(amount)", By: "type"})
@@ -124,9 +128,9 @@ func harms(rng *rand.Rand, data []byte) map[string][]byte {
 
 func TestDamageGivesAnErrorOrARepairAndNeverOtherRows(t *testing.T) {
 	sound, want := soundStore(t), map[string][]byte{}
-	check(t, withBook(t, diskOf(t, sound), func(b *local.Book) {
+	must.Pass(t, withBook(t, diskOf(t, sound), func(b *local.Book) {
 		for name, ask := range questions {
-			want[name] = reference.JSON(must(ask(t, b)))
+			want[name] = reference.JSON(must.Get(ask(t, b)))
 		}
 	}))
 	rng, kinds := rand.New(rand.NewPCG(*firstSeed, 0)), map[string]string{}
@@ -176,7 +180,7 @@ func checkVerify(t *testing.T, disk vfs.FS, harmed string, sound []byte) {
 	_, err := disk.Size(harmed)
 	optional := errors.Is(err, fs.ErrNotExist) && path.Base(harmed) == "stages.idx" // a read makes it when it is wanted
 	var first, second api.Verification
-	err = withBook(t, disk, func(b *local.Book) { first, second = must(b.Verify(t.Context())), must(b.Verify(t.Context())) })
+	err = withBook(t, disk, func(b *local.Book) { first, second = must.Get(b.Verify(t.Context())), must.Get(b.Verify(t.Context())) })
 	switch {
 	case optional && err == nil && len(first.Damaged) == 0:
 	case isDerived(harmed):
@@ -195,7 +199,7 @@ func TestAMissingDirectoryIsDamage(t *testing.T) {
 		if dir := path.Dir(name); path.Base(name) == "synced" || path.Base(name) == "data" {
 			for _, dir := range []string{dir, path.Join(storeDir, "books", bookName, "blocks")} {
 				disk := diskOf(t, sound)
-				check(t, disk.RemoveAll(dir))
+				must.Pass(t, disk.RemoveAll(dir))
 				if err := withBook(t, disk, func(*local.Book) {}); !errors.Is(err, api.ErrDamaged) {
 					t.Errorf("without %s: %v", dir, err)
 				}
@@ -214,10 +218,10 @@ func TestVerifyReadsTheDiskAgain(t *testing.T) {
 		for _, deleted := range []bool{false, true} {
 			disk := diskOf(t, sound)
 			_ = withBook(t, disk, func(b *local.Book) { // closing may fail too
-				must(questions["events"](t, b))
-				check(t, vfs.WriteSynced(disk, name, []byte{^data[0]}, data[1:]))
+				must.Get(questions["events"](t, b))
+				must.Pass(t, vfs.WriteSynced(disk, name, []byte{^data[0]}, data[1:]))
 				if deleted {
-					check(t, disk.Remove(name))
+					must.Pass(t, disk.Remove(name))
 				}
 				if v, err := b.Verify(t.Context()); err != nil || len(v.Damaged) == 0 {
 					t.Errorf("%s, deleted %v: Verify gave %+v, %v", name, deleted, v, err)

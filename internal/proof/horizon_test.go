@@ -10,10 +10,13 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/horizon"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/storetest"
 )
 
-func outliving(window time.Duration) *horizon.Horizon { return new(must(horizon.Outliving(window))) }
+func outliving(window time.Duration) *horizon.Horizon {
+	return new(must.Get(horizon.Outliving(window)))
+}
 
 // inFakeTime runs a node with its own clocks and timers, in a bubble where sleeping takes no time.
 func inFakeTime(t *testing.T, h *horizon.Horizon, test func(*testing.T, *node)) {
@@ -29,7 +32,7 @@ func pass(d time.Duration) {
 
 func (n *node) put(t *testing.T, key string) {
 	t.Helper()
-	if r := must(n.Append(t.Context(), api.Event{Type: "paid", Key: key}))[0]; r.Verdict != api.Applied {
+	if r := must.Get(n.Append(t.Context(), api.Event{Type: "paid", Key: key}))[0]; r.Verdict != api.Applied {
 		t.Fatalf("%s is %s", key, r.Verdict)
 	}
 }
@@ -38,7 +41,7 @@ func (n *node) put(t *testing.T, key string) {
 func (n *node) wantHeld(t *testing.T, want bool, keys ...string) {
 	t.Helper()
 	for _, key := range keys {
-		r := must(n.AppendEach(t.Context(), api.Event{Type: "paid", Key: key, Expect: new(int64(9))}))[0]
+		r := must.Get(n.AppendEach(t.Context(), api.Event{Type: "paid", Key: key, Expect: new(int64(9))}))[0]
 		if r.Verdict != map[bool]api.Verdict{true: api.Replayed, false: api.Conflict}[want] {
 			t.Errorf("%s is %s, but want held = %v", key, r.Verdict, want)
 		}
@@ -47,7 +50,7 @@ func (n *node) wantHeld(t *testing.T, want bool, keys ...string) {
 
 func (n *node) wantKeys(t *testing.T, held, forgotten int64) {
 	t.Helper()
-	if info := must(n.Info(t.Context())); info.KeysHeld != held || info.KeysForgotten != forgotten {
+	if info := must.Get(n.Info(t.Context())); info.KeysHeld != held || info.KeysForgotten != forgotten {
 		t.Errorf("%d keys are held and %d forgotten, want %d and %d", info.KeysHeld, info.KeysForgotten, held, forgotten)
 	}
 }
@@ -57,10 +60,10 @@ func TestKeysBesideARotationAreHeldForGuaranteedAndGoneAfterLength(t *testing.T)
 	for name, disturb := range map[string]func(*testing.T, *node){
 		"undisturbed": func(*testing.T, *node) {},
 		"restarts":    func(t *testing.T, n *node) { n.restart(t) },
-		"compaction":  func(t *testing.T, n *node) { check(t, n.Compact(t.Context())) },
-		"both":        func(t *testing.T, n *node) { check(t, n.Compact(t.Context())); n.restart(t) },
+		"compaction":  func(t *testing.T, n *node) { must.Pass(t, n.Compact(t.Context())) },
+		"both":        func(t *testing.T, n *node) { must.Pass(t, n.Compact(t.Context())); n.restart(t) },
 		"a year closed": func(t *testing.T, n *node) {
-			check(t, n.store.Close())
+			must.Pass(t, n.store.Close())
 			pass(365 * 24 * time.Hour)
 			n.open(t)
 		},
@@ -114,7 +117,7 @@ func TestAChangedWindowKeepsTheGuaranteeThatAKeyWasStoredUnder(t *testing.T) {
 	} {
 		inFakeTime(t, c.from, func(t *testing.T, n *node) {
 			n.put(t, "old")
-			check(t, n.Alter(t.Context(), api.Settings{Horizon: c.to}))
+			must.Pass(t, n.Alter(t.Context(), api.Settings{Horizon: c.to}))
 			n.put(t, "new")
 			n.restart(t)
 			pass(c.heldFor - 1)
@@ -131,7 +134,7 @@ func TestAChangedWindowKeepsTheGuaranteeThatAKeyWasStoredUnder(t *testing.T) {
 func TestTheTimerForgetsByItself(t *testing.T) {
 	h := outliving(time.Hour)
 	inFakeTime(t, h, func(t *testing.T, n *node) {
-		empty := must(n.Info(t.Context())).KeyBytes
+		empty := must.Get(n.Info(t.Context())).KeyBytes
 		n.put(t, "one")
 		pass(h.Interval())
 		n.put(t, "two")
@@ -140,7 +143,7 @@ func TestTheTimerForgetsByItself(t *testing.T) {
 		n.restart(t)
 		pass(h.Interval())
 		n.wantKeys(t, 0, 2)
-		if info := must(n.Info(t.Context())); info.KeyBytes != empty {
+		if info := must.Get(n.Info(t.Context())); info.KeyBytes != empty {
 			t.Errorf("forgotten keys take %d bytes", info.KeyBytes-empty)
 		}
 	})
@@ -150,11 +153,11 @@ func TestABookThatIsOpenedLateForgetsAtOnce(t *testing.T) {
 	h := outliving(time.Hour)
 	inFakeTime(t, h, func(t *testing.T, n *node) {
 		n.put(t, "one")
-		check(t, n.Compact(t.Context()))
-		check(t, n.store.Close())
+		must.Pass(t, n.Compact(t.Context()))
+		must.Pass(t, n.store.Close())
 		n.store = storetest.Open(t, n.dir, n.options)
 		pass(h.Length())
-		n.Book = must(n.store.Open(bookName))
+		n.Book = must.Get(n.store.Open(bookName))
 		pass(0)
 		n.wantKeys(t, 0, 1)
 	})
@@ -166,7 +169,7 @@ func TestNoJumpOfTheWallClockForgetsAKey(t *testing.T) {
 	n.put(t, "one")
 	for _, years := range []int{30, -60, 300} {
 		now = now.AddDate(years, 0, 0)
-		check(t, n.Engine.Tick())
+		must.Pass(t, n.Engine.Tick())
 		n.wantHeld(t, true, "one")
 		n.restart(t)
 		n.wantHeld(t, true, "one")
@@ -179,13 +182,13 @@ func TestTheKeysOfAnImportAreNeverForgotten(t *testing.T) {
 		const file = "case,activity,time\nord-1,placed,2026-01-01T10:00:00Z\nord-1,paid,2026-01-01T11:00:00Z\n"
 		for round := range 4 {
 			n.put(t, "a writer's")
-			got := must(n.store.Import(t.Context(), bookName, strings.NewReader(file), api.ImportOptions{}))
+			got := must.Get(n.store.Import(t.Context(), bookName, strings.NewReader(file), api.ImportOptions{}))
 			if want := int64(min(round, 1) * 2); got.Replayed != want || got.Applied != 2-want {
 				t.Errorf("import %d gave %+v", round, got)
 			}
 			pass(100 * h.Length())
 			if round > 0 {
-				check(t, n.Compact(t.Context()))
+				must.Pass(t, n.Compact(t.Context()))
 				n.restart(t)
 			}
 		}
@@ -206,10 +209,10 @@ func TestAWeekOfTradingHoldsKeyMemoryFlat(t *testing.T) {
 					sent++
 					events[i] = api.Event{Subject: "desk", Type: "traded", Key: fmt.Sprint(sent)}
 				}
-				must(n.Append(t.Context(), events...))
+				must.Get(n.Append(t.Context(), events...))
 				pass(gap)
 			}
-			info := must(n.Info(t.Context()))
+			info := must.Get(n.Info(t.Context()))
 			memory[day] = info.KeyBytes
 			if least, most := int64(h.Guaranteed()/gap)*perCall, int64(h.Length()/gap)*perCall; info.KeysHeld < least || info.KeysHeld > most || info.KeysHeld+info.KeysForgotten != int64(sent) {
 				t.Errorf("day %d: %d keys are held and %d forgotten, of %d", day, info.KeysHeld, info.KeysForgotten, sent)
@@ -217,7 +220,7 @@ func TestAWeekOfTradingHoldsKeyMemoryFlat(t *testing.T) {
 			if memory[day] == 0 || memory[day] > memory[0]*11/10 {
 				t.Errorf("key memory by day: %v", memory)
 			}
-			check(t, n.Compact(t.Context()))
+			must.Pass(t, n.Compact(t.Context()))
 		}
 	})
 }

@@ -12,7 +12,9 @@ import (
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/backup"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/replica"
 )
 
@@ -64,7 +66,7 @@ func (w *world) erase() error {
 func (w *world) archive() api.Archive { return backup.Directory{FS: w.disk, Path: w.dir + "-backups"} }
 
 func (w *world) backUp() error {
-	done, err := backup.Take(w.ctx, must(replica.Of(w.store)), w.archive(), backup.Options{})
+	done, err := backup.Take(w.ctx, must.Get(replica.Of(w.store)), w.archive(), backup.Options{})
 	if err == nil && done.Repaired > 0 && !w.faulty {
 		return wrongf("a crash left %d damaged blocks in the archive", done.Repaired)
 	}
@@ -132,7 +134,7 @@ type span struct {
 // keepSpans appends to a book with retention, and checks that it drops only what it may.
 func (w *world) keepSpans() error {
 	const retain = 20 * time.Minute
-	window := must(horizon.Outliving(time.Minute))
+	window := must.Get(horizon.Outliving(time.Minute))
 	book, err := w.store.Ensure("spans", api.Settings{Horizon: &window, Retain: new(retain)})
 	if err != nil {
 		return err
@@ -144,7 +146,7 @@ func (w *world) keepSpans() error {
 	if err := pick(w.Rand, book.Engine.Tick, func() error { return book.Compact(w.ctx) })(); err != nil {
 		return err
 	}
-	events, err := collect(book.Events(w.ctx, api.Query{}))
+	events, err := lists.Collect(book.Events(w.ctx, api.Query{}))
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/storetest"
 )
 
@@ -84,17 +85,17 @@ func writeUntilKilled(dir string) error {
 // startWriter returns the acknowledgements of a new process, and a way to kill it.
 func startWriter(t *testing.T, dir string) (lines *bufio.Scanner, kill func()) {
 	output, input, err := os.Pipe()
-	check(t, err)
-	child := exec.Command(must(os.Executable()))
+	must.Pass(t, err)
+	child := exec.Command(must.Get(os.Executable()))
 	child.Env, child.Stdout, child.Stderr = append(os.Environ(), writerStore+"="+dir), input, os.Stderr
-	check(t, errors.Join(child.Start(), input.Close()))
+	must.Pass(t, errors.Join(child.Start(), input.Close()))
 	kill = sync.OnceFunc(func() {
-		check(t, child.Process.Kill())
+		must.Pass(t, child.Process.Kill())
 		_ = child.Wait() // it reports the signal
 	})
 	t.Cleanup(func() {
 		kill()
-		check(t, output.Close())
+		must.Pass(t, output.Close())
 	})
 	return bufio.NewScanner(output), kill
 }
@@ -108,7 +109,7 @@ func TestAKilledProcessLosesNothingThatItAcknowledged(t *testing.T) {
 		for ; lines.Scan(); read++ {
 			var writer, n int
 			var first string
-			must(fmt.Sscan(lines.Text(), &writer, &n, &first))
+			must.Get(fmt.Sscan(lines.Text(), &writer, &n, &first))
 			key := transfer(writer, n)[0].Key
 			if earlier, ok := acknowledged[key]; ok && earlier != first {
 				t.Fatalf("%s was acknowledged as %s and as %s", key, earlier, first)
@@ -143,15 +144,15 @@ func checkTransfers(t *testing.T, dir string, acknowledged map[string]string) {
 		}
 	}
 	for subject, count := range counts {
-		vault := must(n.Balances(t.Context(), "vault/"+subject, api.Clocks{}))
+		vault := must.Get(n.Balances(t.Context(), "vault/"+subject, api.Clocks{}))
 		if count%eventsPerCall != 0 || len(vault) != 1 || vault[0].Balance != int64(count/eventsPerCall) {
 			t.Fatalf("%s has %d events and the vault %v", subject, count, vault)
 		}
 	}
-	if v := must(n.Verify(t.Context())); len(v.Damaged) > 0 {
+	if v := must.Get(n.Verify(t.Context())); len(v.Damaged) > 0 {
 		t.Fatal(v.Damaged)
 	}
-	check(t, n.store.Close())
+	must.Pass(t, n.store.Close())
 }
 
 func TestAnotherProcessWaitsForTheStore(t *testing.T) {

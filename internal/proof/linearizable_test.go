@@ -17,6 +17,8 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/lists"
+	"github.com/daybook/daybook/internal/must"
 )
 
 // A request concerns one wallet, which is both a subject and an account.
@@ -95,7 +97,7 @@ func perform(ctx context.Context, n *node, in request) (out response, err error)
 		count, err := n.Count(ctx, api.Query{Subject: in.wallet})
 		return response{number: count.Count}, err
 	case "events":
-		events, err := collect(n.Events(ctx, api.Query{Where: fmt.Sprintf("moves.to == %q or moves.from == %[1]q", in.wallet)}))
+		events, err := lists.Collect(n.Events(ctx, api.Query{Where: fmt.Sprintf("moves.to == %q or moves.from == %[1]q", in.wallet)}))
 		return response{number: int64(len(events))}, err
 	}
 	events := make([]api.Event, len(in.amounts))
@@ -147,7 +149,7 @@ func TestConcurrentCallsAreLinearizable(t *testing.T) {
 
 func checkLinearizable(t *testing.T, nodes ...*node) {
 	ctx := t.Context()
-	must(nodes[0].SetProcess(ctx, fmt.Sprintf(`{name: wallets, stages: [{name: open}], require: ['net("wallet", "EUR") <= %d']}`, maxBalance)))
+	must.Get(nodes[0].SetProcess(ctx, fmt.Sprintf(`{name: wallets, stages: [{name: open}], require: ['net("wallet", "EUR") <= %d']}`, maxBalance)))
 	var clock atomic.Int64
 	var mu sync.Mutex
 	var clients sync.WaitGroup
@@ -190,7 +192,7 @@ func checkLinearizable(t *testing.T, nodes ...*node) {
 			t.Errorf("a stale read of %s passes", name)
 		}
 	}
-	if info := must(nodes[0].Info(ctx)); info.Blocks == 0 {
+	if info := must.Get(nodes[0].Info(ctx)); info.Blocks == 0 {
 		t.Errorf("nothing was sealed: %+v", info)
 	}
 }
@@ -199,7 +201,7 @@ func TestCloseUnderLoadKeepsWhatItAcknowledgedAndLeavesNoGoroutine(t *testing.T)
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	ctx := t.Context()
 	n := startNode(t, node{dir: t.TempDir(), options: engine.Options{BlockRows: 30}, settings: api.Settings{Horizon: outliving(time.Hour)}})
-	must(n.SetProcess(ctx, `{name: orders, stages: [{name: paid, when: 'seen("paid")'}]}`))
+	must.Get(n.SetProcess(ctx, `{name: orders, stages: [{name: paid, when: 'seen("paid")'}]}`))
 	var sent, acknowledged atomic.Int64
 	busy := make(chan struct{})
 	appendOne := func() error {
@@ -215,7 +217,7 @@ func TestCloseUnderLoadKeepsWhatItAcknowledgedAndLeavesNoGoroutine(t *testing.T)
 		func() error { return n.Compact(ctx) },
 		func() error { _, err := n.Verify(ctx); return err },
 		func() error { _, err := n.Board(ctx, api.Clocks{}); return err },
-		func() error { _, err := collect(n.Events(ctx, api.Query{List: api.List{Limit: 50}})); return err },
+		func() error { _, err := lists.Collect(n.Events(ctx, api.Query{List: api.List{Limit: 50}})); return err },
 	} {
 		users.Go(func() {
 			var err error
@@ -232,11 +234,11 @@ func TestCloseUnderLoadKeepsWhatItAcknowledgedAndLeavesNoGoroutine(t *testing.T)
 	case <-time.After(time.Minute):
 		t.Error("the writers are stuck")
 	}
-	check(t, n.store.Close())
+	must.Pass(t, n.store.Close())
 	users.Wait()
 	n.open(t)
-	if info := must(n.Info(ctx)); info.Events != acknowledged.Load() {
+	if info := must.Get(n.Info(ctx)); info.Events != acknowledged.Load() {
 		t.Errorf("%d events are stored, and %d were acknowledged", info.Events, acknowledged.Load())
 	}
-	check(t, n.store.Close())
+	must.Pass(t, n.store.Close())
 }

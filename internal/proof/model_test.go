@@ -12,6 +12,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/horizon"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/reference"
 )
 
@@ -20,13 +21,6 @@ var errWrong = errors.New("wrong")
 
 func wrongf(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", errWrong, fmt.Sprintf(format, args...))
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 // An input is an event as a writer sends it.
@@ -204,10 +198,10 @@ func (m *model) allows(book []*entry, in input) bool {
 	if in.Expect != nil && *in.Expect != int64(len(history)) {
 		return false
 	}
-	if in.If != "" && !must(must(reference.Fold(m.process, history, m.now, m.zone)).Holds(in.If)) {
+	if in.If != "" && !must.Get(must.Get(reference.Fold(m.process, history, m.now, m.zone)).Holds(in.If)) {
 		return false
 	}
-	return len(m.process.Require) == 0 || len(must(reference.Violated(m.process, history, m.dated(in.Event), m.now, m.zone))) == 0
+	return len(m.process.Require) == 0 || len(must.Get(reference.Violated(m.process, history, m.dated(in.Event), m.now, m.zone))) == 0
 }
 
 func (m *model) dated(e reference.Event) reference.Event {

@@ -11,6 +11,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/horizon"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/reference"
 )
 
@@ -104,7 +105,7 @@ func (w *world) importFile() error {
 }
 
 func (w *world) changeHorizon() error {
-	h := pick(w.Rand, horizon.Never(), must(horizon.Outliving(time.Hour)), must(horizon.Outliving(time.Hour)), must(horizon.Outliving(5*time.Hour)))
+	h := pick(w.Rand, horizon.Never(), must.Get(horizon.Outliving(time.Hour)), must.Get(horizon.Outliving(time.Hour)), must.Get(horizon.Outliving(5*time.Hour)))
 	// A failed change that turns out to be stored is taken as made when it is found, which promises no more.
 	err := w.wrote(w.book.Alter(w.ctx, api.Settings{Horizon: &h}), func([]api.Event) (bool, error) {
 		info, err := w.book.Info(w.ctx)

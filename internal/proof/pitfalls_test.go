@@ -12,7 +12,9 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/vfs"
 	"github.com/daybook/daybook/internal/vfs/crashfs"
 )
@@ -47,7 +49,7 @@ func eachPlace(t *testing.T, test func(t *testing.T, n *node, move func())) {
 			n := startNode(t, node{})
 			test(t, n, func() {
 				if place == "block" {
-					check(t, n.Compact(t.Context()))
+					must.Pass(t, n.Compact(t.Context()))
 				}
 				if place != "head" {
 					n.cutPower(t)
@@ -65,7 +67,7 @@ func TestIDsRiseAfterTheClockIsSetBack(t *testing.T) {
 		n.options.Now = func() time.Time { return past }
 		n.restart(t)
 		second := n.want(t, `{"type":"a"}`, api.Applied)[0].ID
-		if at := must(n.store.Get(t.Context(), second)).At; second.String() <= first.String() || !at.Equal(past) {
+		if at := must.Get(n.store.Get(t.Context(), second)).At; second.String() <= first.String() || !at.Equal(past) {
 			t.Errorf("%s, at %v, follows %s", second, at, first)
 		}
 	})
@@ -93,7 +95,7 @@ func TestAReplayComesBeforeEveryCondition(t *testing.T) {
 		n.want(t, `{"type":"funded","key":"f","moves":[{"from":"world/x","to":"a","asset":"EUR","amount":5}]}`, api.Applied)
 		const event = `{"subject":"s","type":"paid","key":"k","expect":0,"if":"not seen('paid')","moves":[{"from":"a","to":"b","asset":"EUR","amount":5}]}`
 		first := n.want(t, event, api.Applied)[0]
-		must(n.SetProcess(t.Context(), `{name: p, stages: [{name: s}], require: ['count("paid") == 0']}`))
+		must.Get(n.SetProcess(t.Context(), `{name: p, stages: [{name: s}], require: ['count("paid") == 0']}`))
 		move()
 		if again := n.want(t, event, api.Replayed)[0]; again.ID != first.ID || again.Subject != "s" {
 			t.Errorf("the replay is %+v, and the first was %+v", again, first)
@@ -127,13 +129,13 @@ func TestACrashAtAnyPointOfAnAppendLeavesOneEventAfterTheRetry(t *testing.T) {
 		for seed := range uint64(8) {
 			disk := crashfs.New(seed)
 			n := startNode(t, node{dir: storeDir, options: engine.Options{FS: disk, Inline: true, BlockRows: 1}})
-			must(n.Append(t.Context(), payment(0)))
+			must.Get(n.Append(t.Context(), payment(0)))
 			disk.CrashAt(calls)
 			first, err := n.Append(t.Context(), payment(1))
 			crashed = disk.Crashed()
 			n.cutPower(t)
-			again := must(n.Append(t.Context(), payment(1)))
-			if err == nil && (again[0].Verdict != api.Replayed || again[0].ID != first[0].ID) || must(n.Info(t.Context())).Events != 2 {
+			again := must.Get(n.Append(t.Context(), payment(1)))
+			if err == nil && (again[0].Verdict != api.Replayed || again[0].ID != first[0].ID) || must.Get(n.Info(t.Context())).Events != 2 {
 				t.Fatalf("a crash at call %d: got %v, %v, and then %v", calls, first, err, again)
 			}
 		}
@@ -171,7 +173,7 @@ func TestAResendWaitsForTheCallInFlight(t *testing.T) {
 	disk := &gate{FS: crashfs.New(1), reached: make(chan struct{}, 2)}
 	n := startNode(t, node{dir: storeDir, options: engine.Options{FS: disk}})
 	answers := make(chan api.Result)
-	send := func() { answers <- must(n.Append(t.Context(), payment(1)))[0] }
+	send := func() { answers <- must.Get(n.Append(t.Context(), payment(1)))[0] }
 	disk.shut.Lock()
 	go send()
 	<-disk.reached
@@ -181,7 +183,7 @@ func TestAResendWaitsForTheCallInFlight(t *testing.T) {
 		t.Fatalf("%+v came before the sync", r)
 	case <-time.After(20 * time.Millisecond):
 	}
-	if must(n.Count(t.Context(), api.Query{})).Count > 0 || len(must(n.Balances(t.Context(), "", api.Clocks{}))) > 0 {
+	if must.Get(n.Count(t.Context(), api.Query{})).Count > 0 || len(must.Get(n.Balances(t.Context(), "", api.Clocks{}))) > 0 {
 		t.Error("a read saw the event before the sync")
 	}
 	disk.shut.Unlock()
@@ -201,13 +203,13 @@ func TestOneOfFiftyWritersWins(t *testing.T) {
 		{api.Event{Subject: "ord-0", Type: "shipped"}, api.Conflict},
 	} {
 		n := startNode(t, node{dir: t.TempDir()})
-		must(n.SetProcess(t.Context(), `{name: p, stages: [{name: s}], require: ['count("shipped") <= 1']}`))
-		must(n.Append(t.Context(), payment(0)))
+		must.Get(n.SetProcess(t.Context(), `{name: p, stages: [{name: s}], require: ['count("shipped") <= 1']}`))
+		must.Get(n.Append(t.Context(), payment(0)))
 		answers := make(chan api.Verdict)
 		for i := range 50 {
 			e := c.event
 			e.Key = fmt.Sprint(i)
-			go func() { answers <- must(n.AppendEach(t.Context(), e))[0].Verdict }()
+			go func() { answers <- must.Get(n.AppendEach(t.Context(), e))[0].Verdict }()
 		}
 		got := map[api.Verdict]int{}
 		for range 50 {
@@ -222,7 +224,7 @@ func TestOneOfFiftyWritersWins(t *testing.T) {
 func TestAFailedSyncStopsWritesAndShowsNothing(t *testing.T) {
 	disk := crashfs.New(1)
 	n := startNode(t, node{dir: storeDir, options: engine.Options{FS: disk}})
-	must(n.Append(t.Context(), payment(0)))
+	must.Get(n.Append(t.Context(), payment(0)))
 	disk.Fail(func(op crashfs.Op, _ string) error { return map[crashfs.Op]error{crashfs.Sync: syscall.EIO}[op] })
 	for range 2 {
 		if _, err := n.Append(t.Context(), payment(1)); err == nil || !strings.Contains(err.Error(), "reopened") {
@@ -230,11 +232,11 @@ func TestAFailedSyncStopsWritesAndShowsNothing(t *testing.T) {
 		}
 		disk.Fail(nil)
 	}
-	if info, balances := must(n.Info(t.Context())), must(n.Balances(t.Context(), "", api.Clocks{})); info.Events != 1 || info.KeysHeld != 1 || len(balances) != 2 {
+	if info, balances := must.Get(n.Info(t.Context())), must.Get(n.Balances(t.Context(), "", api.Clocks{})); info.Events != 1 || info.KeysHeld != 1 || len(balances) != 2 {
 		t.Errorf("the failed call shows: %+v, %v", info, balances)
 	}
 	n.restart(t)
-	if must(n.Append(t.Context(), payment(1))); must(n.Info(t.Context())).Events != 2 {
+	if must.Get(n.Append(t.Context(), payment(1))); must.Get(n.Info(t.Context())).Events != 2 {
 		t.Error("the retry did not leave one event")
 	}
 }
@@ -243,15 +245,15 @@ func TestABookWhoseCreationFailedAtAnyPointIsSafeToUse(t *testing.T) {
 	for calls, failed := 1, true; failed; calls++ {
 		for seed := range uint64(6) {
 			disk := crashfs.New(seed)
-			store := must(local.Open(t.Context(), storeDir, engine.Options{FS: disk, Create: true}))
+			store := must.Get(local.Open(t.Context(), storeDir, engine.Options{FS: disk, Create: true}))
 			left := calls
 			disk.Fail(func(crashfs.Op, string) error { left--; return map[int]error{0: syscall.EIO}[left] })
 			_, _ = store.Create(t.Context(), bookName, api.Settings{})
 			failed = left <= 0
 			disk.Fail(nil)
-			n := &node{dir: storeDir, options: engine.Options{FS: disk}, store: store, Book: must(store.Ensure(bookName, api.Settings{}))}
-			must(n.Append(t.Context(), payment(0)))
-			if n.cutPower(t); must(n.Info(t.Context())).Events != 1 {
+			n := &node{dir: storeDir, options: engine.Options{FS: disk}, store: store, Book: must.Get(store.Ensure(bookName, api.Settings{}))}
+			must.Get(n.Append(t.Context(), payment(0)))
+			if n.cutPower(t); must.Get(n.Info(t.Context())).Events != 1 {
 				t.Fatalf("after a failure of call %d, an acknowledged event was lost", calls)
 			}
 		}
@@ -262,7 +264,7 @@ func TestABookWhoseCreationFailedAtAnyPointIsSafeToUse(t *testing.T) {
 func TestNothingPointsIntoASealedHead(t *testing.T) {
 	ctx := t.Context()
 	n := startNode(t, node{dir: t.TempDir()})
-	must(n.SetProcess(ctx, `{name: p, roles: {boss: [ana]}, stages: [{name: ok, when: 'by(owner, "boss") and owner == "first"'}]}`))
+	must.Get(n.SetProcess(ctx, `{name: p, roles: {boss: [ana]}, stages: [{name: ok, when: 'by(owner, "boss") and owner == "first"'}]}`))
 	large := func(subject, owner string) (events []api.Event) {
 		for range 6 {
 			data := fmt.Appendf(nil, `{"owner":%q,"padding":%q}`, owner, strings.Repeat(owner, 40_000))
@@ -270,15 +272,15 @@ func TestNothingPointsIntoASealedHead(t *testing.T) {
 		}
 		return events
 	}
-	results := must(n.Append(ctx, large("kept", "first")...))
-	read := must(n.store.Get(ctx, results[0].ID))
+	results := must.Get(n.Append(ctx, large("kept", "first")...))
+	read := must.Get(n.store.Get(ctx, results[0].ID))
 	for range 4 {
 		n.want(t, `{"subject":"kept","type":"seen","if":"reached('ok') and owner == 'first' and subject == 'kept'"}`, api.Applied)
-		if got := must(collect(n.Subjects(ctx, api.SubjectQuery{Stage: "ok"}))); len(got) != 1 || got[0].Subject != "kept" {
+		if got := must.Get(lists.Collect(n.Subjects(ctx, api.SubjectQuery{Stage: "ok"}))); len(got) != 1 || got[0].Subject != "kept" {
 			t.Fatalf("the subjects are %v", got)
 		}
-		check(t, n.Compact(ctx))
-		must(n.Append(ctx, large("late", "other")...))
+		must.Pass(t, n.Compact(ctx))
+		must.Get(n.Append(ctx, large("late", "other")...))
 	}
 	if results[0].Subject != "kept" || read.Subject != "kept" || strings.Contains(string(read.Data), "other") {
 		t.Errorf("what was returned has changed: %v, %.80s", results[0], read.Data)

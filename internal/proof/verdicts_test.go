@@ -9,19 +9,13 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/reference"
 	"github.com/daybook/daybook/internal/storetest"
 	"github.com/daybook/daybook/internal/vfs/crashfs"
 	"github.com/daybook/daybook/internal/wal"
 	"github.com/daybook/daybook/internal/wal/waltest"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // A node is a store with one book, which a test can restart.
 type node struct {
@@ -50,7 +44,7 @@ func (n *node) open(t testing.TB) {
 
 func (n *node) restart(t testing.TB) {
 	t.Helper()
-	check(t, n.store.Close())
+	must.Pass(t, n.store.Close())
 	n.open(t)
 }
 
@@ -101,7 +95,7 @@ func agreeWithModel(t *testing.T, start func(*testing.T, node) []*node) {
 				if step%(steps/2) == 0 {
 					tr.model.process, tr.sent = newProcess(), withoutGuards(tr.sent)
 					_, err := pick(tr.Rand, nodes...).SetProcess(t.Context(), string(reference.JSON(tr.model.process)))
-					check(t, err)
+					must.Pass(t, err)
 				}
 				for _, r := range modelStep(t, tr, pick(tr.Rand, nodes...)) {
 					verdicts[r.Verdict]++
@@ -109,7 +103,7 @@ func agreeWithModel(t *testing.T, start func(*testing.T, node) []*node) {
 			}
 			for _, n := range nodes {
 				compareNode(t, tr, n)
-				if v := must(n.Verify(t.Context())); len(v.Damaged)+len(v.Rebuilt) > 0 {
+				if v := must.Get(n.Verify(t.Context())); len(v.Damaged)+len(v.Rebuilt) > 0 {
 					t.Errorf("Verify found %+v", v)
 				}
 			}
@@ -135,30 +129,30 @@ func modelStep(t *testing.T, tr *traffic, n *node) []api.Result {
 	case 0:
 		n.restart(t)
 	case 1:
-		check(t, n.Compact(t.Context()))
+		must.Pass(t, n.Compact(t.Context()))
 	case 2, 3:
 		compareNode(t, tr, n)
 	}
 	c := pick(tr.Rand, tr.call, tr.call, tr.call, tr.retry)()
 	outcomes := tr.model.outcomes(c)
 	results, err := tr.send(t.Context(), n.Book, c)
-	check(t, cmp.Or(err, tr.model.accept(c, outcomes, results)))
+	must.Pass(t, cmp.Or(err, tr.model.accept(c, outcomes, results)))
 	return results
 }
 
 func compareNode(t *testing.T, tr *traffic, n *node) {
 	t.Helper()
 	_, err := n.Append(t.Context()) // even an empty call catches up with a shared log
-	check(t, err)
-	check(t, tr.model.compare(t.Context(), n.Book, tr.Rand))
+	must.Pass(t, err)
+	must.Pass(t, tr.model.compare(t.Context(), n.Book, tr.Rand))
 }
 
 func TestAnEngineThatIsBehindStillSetsItsProcess(t *testing.T) {
 	const first, second = "{name: first, stages: [{name: s}]}", "{name: second, stages: [{name: s}]}"
 	nodes := startRivals(t, 2, node{})
-	must(nodes[0].SetProcess(t.Context(), first))
-	replaced := must(nodes[1].SetProcess(t.Context(), second))
-	if latest := must(nodes[0].SetProcess(t.Context(), first)); latest.ID.N <= replaced.ID.N {
+	must.Get(nodes[0].SetProcess(t.Context(), first))
+	replaced := must.Get(nodes[1].SetProcess(t.Context(), second))
+	if latest := must.Get(nodes[0].SetProcess(t.Context(), first)); latest.ID.N <= replaced.ID.N {
 		t.Errorf("%+v does not follow %+v", latest, replaced)
 	}
 }

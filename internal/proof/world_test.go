@@ -11,6 +11,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/vfs/crashfs"
 )
@@ -230,7 +231,7 @@ func (w *world) openToRead() error {
 func (w *world) settle(book *local.Book) error {
 	w.book = book
 	defer func() { w.book = nil }()
-	events, err := collect(book.Events(w.ctx, api.Query{}))
+	events, err := lists.Collect(book.Events(w.ctx, api.Query{}))
 	if err != nil {
 		return err
 	}

@@ -166,7 +166,7 @@ func (s *Screen) Print(spans ...Span) {
 // Message writes a label and text that may have several lines. They are
 // indented alike, so a caret stays under its place.
 func (s *Screen) Message(label Span, text string) {
-	first, rest, more := strings.Cut(EscapeLines(strings.TrimRight(text, "\n")), "\n")
+	first, rest, more := strings.Cut(escapeLines(strings.TrimRight(text, "\n")), "\n")
 	s.Line(label, Span{text: " " + first})
 	if more {
 		for line := range strings.SplitSeq(rest, "\n") {

@@ -15,8 +15,8 @@ import (
 // line. The spellings are JSON's, so escaped JSON keeps its meaning.
 func Escape(text string) string { return escape(text, "") }
 
-// EscapeLines is Escape for text whose line breaks and tabs are meant.
-func EscapeLines(text string) string {
+// escapeLines is Escape for text whose line breaks and tabs are meant.
+func escapeLines(text string) string {
 	return escape(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t")
 }
 
@@ -95,7 +95,7 @@ type lineEscaper struct {
 func (e *lineEscaper) Write(p []byte) (int, error) {
 	end := bytes.LastIndexByte(p, '\n') + 1
 	if end > 0 {
-		if _, err := io.WriteString(e.out, EscapeLines(string(e.pending)+string(p[:end]))); err != nil {
+		if _, err := io.WriteString(e.out, escapeLines(string(e.pending)+string(p[:end]))); err != nil {
 			return 0, err
 		}
 		e.pending = e.pending[:0]

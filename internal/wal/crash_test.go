@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/vfs/crashfs"
 	"github.com/daybook/daybook/internal/wal"
 )
@@ -111,7 +112,7 @@ func (s *simulation) step(log wal.Log) error {
 
 func TestCrashes(t *testing.T) {
 	for seed := range *seeds {
-		check(t, simulate(seed, nil))
+		must.Pass(t, simulate(seed, nil))
 	}
 }
 

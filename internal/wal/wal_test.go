@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/vfs"
 	"github.com/daybook/daybook/internal/vfs/crashfs"
 	"github.com/daybook/daybook/internal/wal"
@@ -22,17 +23,10 @@ const dir = "book/wal"
 
 var origin = wal.Mark{Hash: 0x5eed}
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t testing.TB, fsys vfs.FS, dir string, start wal.Mark) wal.Log {
 	t.Helper()
 	log, err := wal.Open(fsys, dir, start, false)
-	check(t, err)
+	must.Pass(t, err)
 	return log
 }
 
@@ -43,7 +37,7 @@ func add(t testing.TB, log wal.Log, after wal.Mark, records ...string) wal.Mark 
 		batch[i] = []byte(record)
 	}
 	end, err := log.Append(after, batch)
-	check(t, err)
+	must.Pass(t, err)
 	return end
 }
 
@@ -71,11 +65,11 @@ type image map[string][]byte
 func capture(t testing.TB, fsys vfs.FS) image {
 	t.Helper()
 	names, err := fsys.List(dir)
-	check(t, err)
+	must.Pass(t, err)
 	files := image{}
 	for _, name := range names {
 		files[name], err = fsys.ReadFile(filepath.Join(dir, name))
-		check(t, err)
+		must.Pass(t, err)
 	}
 	return files
 }
@@ -84,13 +78,13 @@ func capture(t testing.TB, fsys vfs.FS) image {
 func (files image) with(t testing.TB, changed string, content []byte) vfs.FS {
 	t.Helper()
 	fsys := crashfs.New(1)
-	check(t, fsys.MkdirAll(dir))
+	must.Pass(t, fsys.MkdirAll(dir))
 	for name, data := range files {
 		if name == changed {
 			data = content
 		}
 		if data != nil {
-			check(t, vfs.WriteSynced(fsys, filepath.Join(dir, name), data))
+			must.Pass(t, vfs.WriteSynced(fsys, filepath.Join(dir, name), data))
 		}
 	}
 	return fsys
@@ -107,11 +101,11 @@ func sample(t testing.TB, closed bool) image {
 	for _, batch := range [][2]int{{0, 2}, {2, 3}, {3, 4}, {4, 5}, {5, 6}, {6, 7}} {
 		end = add(t, log, end, sampleRecords[batch[0]:batch[1]]...)
 		if end.Seq == 2 || end.Seq == 4 {
-			check(t, log.Cut())
+			must.Pass(t, log.Cut())
 		}
 	}
 	if closed {
-		check(t, log.Close())
+		must.Pass(t, log.Close())
 	}
 	files := capture(t, fsys)
 	for name, data := range files {
@@ -134,9 +128,9 @@ func TestContract(t *testing.T) {
 			}
 			want := []string{"", strings.Repeat("large", 2<<20), "three"}
 			end := add(t, log, first, want[:2]...)
-			check(t, log.Cut())
+			must.Pass(t, log.Cut())
 			end = add(t, log, end, want[2])
-			check(t, log.Trim(first))
+			must.Pass(t, log.Trim(first))
 			if got, last, err := readAll(log, first); err != nil || last != end || !slices.Equal(got, want) {
 				t.Errorf("read %d records to %v: %v", len(got), last, err)
 			}
@@ -146,10 +140,10 @@ func TestContract(t *testing.T) {
 				}
 			}
 			for _, err := range log.Read(first) {
-				check(t, err)
+				must.Pass(t, err)
 				break
 			}
-			check(t, log.Close())
+			must.Pass(t, log.Close())
 		})
 	}
 }
@@ -161,7 +155,7 @@ func TestRunsShareASegmentAndTrimFreesIt(t *testing.T) {
 		log := open(t, vfs.OS, dir, origin)
 		want = append(want, strings.Repeat(fmt.Sprint(i), 300*i))
 		end = add(t, log, end, want[i])
-		check(t, log.Close())
+		must.Pass(t, log.Close())
 	}
 	if got, err := load(vfs.OS, dir, origin, true); err != nil || !slices.Equal(got, want) {
 		t.Fatalf("%d records, %v", len(got), err)
@@ -169,7 +163,7 @@ func TestRunsShareASegmentAndTrimFreesIt(t *testing.T) {
 	if names, _ := vfs.OS.List(dir); len(names) != 2 {
 		t.Errorf("files: %v", names)
 	}
-	check(t, open(t, vfs.OS, dir, end).Close())
+	must.Pass(t, open(t, vfs.OS, dir, end).Close())
 	if names, _ := vfs.OS.List(dir); len(names) != 1 {
 		t.Errorf("files with everything trimmed: %v", names)
 	}
@@ -184,7 +178,7 @@ func TestTrimBesideAppend(t *testing.T) {
 	var trims sync.WaitGroup
 	for i := range 100 {
 		if end = add(t, log, end, "x"); i%7 == 0 {
-			check(t, log.Cut())
+			must.Pass(t, log.Cut())
 			through := end
 			start = end
 			trims.Go(func() {
@@ -195,7 +189,7 @@ func TestTrimBesideAppend(t *testing.T) {
 		}
 	}
 	trims.Wait()
-	check(t, log.Close())
+	must.Pass(t, log.Close())
 	if got, err := load(vfs.OS, dir, start, true); err != nil || len(got) != int(end.Seq-start.Seq) {
 		t.Errorf("%d records, %v", len(got), err)
 	}
@@ -283,7 +277,7 @@ func TestAFailurePoisonsTheLog(t *testing.T) {
 			fsys.Fail(nil)
 		}
 		seen, _, err := readAll(log, origin)
-		check(t, errors.Join(err, log.Close()))
+		must.Pass(t, errors.Join(err, log.Close()))
 		if got, err := load(fsys, dir, origin, true); len(seen) != 1 || len(got) != 1 {
 			t.Errorf("%s: saw %q, then %q, %v", failing, seen, got, err)
 		}
@@ -303,7 +297,7 @@ func FuzzSegment(f *testing.F) {
 		if errors.Is(err, wal.ErrDamaged) {
 			return
 		}
-		check(t, err)
+		must.Pass(t, err)
 		if len(got) < 5 || closed && len(got) < 7 || !slices.Equal(got, sampleRecords[:min(len(got), 7)]) {
 			t.Fatalf("got %q", got)
 		}
@@ -319,9 +313,9 @@ func BenchmarkAppend(b *testing.B) {
 			for b.Loop() {
 				var err error
 				end, err = log.Append(end, batch)
-				check(b, err)
+				must.Pass(b, err)
 			}
-			check(b, log.Close())
+			must.Pass(b, log.Close())
 		})
 	}
 }
@@ -329,13 +323,13 @@ func BenchmarkAppend(b *testing.B) {
 // BenchmarkBareSync is the disk's own rate: a small overwrite and a sync.
 func BenchmarkBareSync(b *testing.B) {
 	file, err := vfs.OS.Create(filepath.Join(b.TempDir(), "file"))
-	check(b, err)
+	must.Pass(b, err)
 	data := make([]byte, 150)
 	for b.Loop() {
 		_, err := file.WriteAt(data, 0)
-		check(b, errors.Join(err, file.Sync()))
+		must.Pass(b, errors.Join(err, file.Sync()))
 	}
-	check(b, file.Close())
+	must.Pass(b, file.Close())
 }
 
 func BenchmarkOpenAppendClose(b *testing.B) {
@@ -343,6 +337,6 @@ func BenchmarkOpenAppendClose(b *testing.B) {
 	for b.Loop() {
 		log := open(b, vfs.OS, dir, origin)
 		end = add(b, log, end, strings.Repeat("x", 150))
-		check(b, log.Close())
+		must.Pass(b, log.Close())
 	}
 }

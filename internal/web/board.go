@@ -7,6 +7,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/stages"
@@ -89,7 +90,7 @@ func board(p *page) error {
 		})
 	}
 	view.Latest = load(p, func(ctx context.Context) ([]api.Event, error) {
-		return collect(p.book.Events(ctx, api.Query{Until: p.until(), List: api.List{Newest: true, Limit: 7}}))
+		return lists.Collect(p.book.Events(ctx, api.Query{Until: p.until(), List: api.List{Newest: true, Limit: 7}}))
 	})
 	if view.Board.Ready {
 		view.Dwell = load(p, func(ctx context.Context) ([]stages.Dwell, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/wire"
 )
 
@@ -100,7 +101,7 @@ func (p *page) listEvents(ctx context.Context, q api.Query) (list eventList, err
 			return list, api.Errorf(api.ErrInvalid, "before: %w", err)
 		}
 	}
-	found, err := collect(p.book.Events(ctx, q))
+	found, err := lists.Collect(p.book.Events(ctx, q))
 	if len(found) > pageRows {
 		found = found[:pageRows]
 		list.Older = p.With("before", found[pageRows-1].ID.String())

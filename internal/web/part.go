@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"errors"
-	"iter"
 	"runtime"
 	"runtime/debug"
 	"time"
@@ -62,14 +61,4 @@ func (p *page) survive(work func() error) (err error) {
 		}
 	}()
 	return work()
-}
-
-func collect[T any](list iter.Seq2[T, error]) (all []T, err error) {
-	for item, err := range list {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, nil
 }

@@ -90,13 +90,6 @@ func (f *FS) Crashed() bool {
 	return f.crashed
 }
 
-// Ops returns the number of calls so far.
-func (f *FS) Ops() int {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.ops
-}
-
 // Fail asks choose about each call, which fails if it returns an error; nil
 // ends that. A failed write may be partly done. A failed sync acts as on Linux:
 // some dirty sectors are written, and the rest never will be, whether or not
