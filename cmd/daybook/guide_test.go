@@ -10,21 +10,41 @@ import (
 	"github.com/daybook/daybook/internal/testenv"
 )
 
-func TestTheGuidesFirstBookWorksAsWritten(t *testing.T) {
-	guide, err := os.ReadFile("../../docs/getting-started.md")
+var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+
+// scriptOf joins a page's shell blocks. TestMain has put daybook on PATH, so that
+// stands in for go run, and the other go commands are left out.
+func scriptOf(t *testing.T, page string) string {
+	t.Helper()
+	text, err := os.ReadFile("../../" + page)
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, section, _ := strings.Cut(string(guide), "## A book of your own")
-	var script string
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(section, -1) {
-		script += block[1]
+	var script strings.Builder
+	for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
+		for line := range strings.Lines(strings.ReplaceAll(block[1], "go run ./cmd/daybook", "daybook")) {
+			if !strings.HasPrefix(line, "go ") {
+				script.WriteString(line)
+			}
+		}
 	}
-	shell := exec.Command(testenv.Program(t, "sh"), "-ec", script) // TestMain has put daybook on PATH
-	shell.Dir = t.TempDir()
-	shell.Env = append(shell.Environ(), "DAYBOOK_STORE=", "GORACE=atexit_sleep_ms=0")
-	out, err := shell.CombinedOutput()
-	if err != nil || strings.Contains(string(out), "warning:") || !strings.Contains(string(out), "due 2026-03-05 11:00:00 Europe/Rome") {
-		t.Errorf("%v:\n%s", err, out)
+	return script.String()
+}
+
+func TestTheFirstPagesWorkAsWritten(t *testing.T) {
+	for page, want := range map[string]string{
+		"README.md":               `placed +1 +1999`,
+		"docs/getting-started.md": `due 2026-03-05 11:00:00 Europe/Rome`,
+	} {
+		t.Run(page, func(t *testing.T) {
+			t.Parallel()
+			shell := exec.CommandContext(t.Context(), testenv.Program(t, "sh"), "-ec", scriptOf(t, page))
+			shell.Dir = t.TempDir()
+			shell.Env = append(shell.Environ(), "DAYBOOK_STORE=", "GORACE=atexit_sleep_ms=0")
+			out, err := shell.CombinedOutput()
+			if err != nil || strings.Contains(string(out), "warning:") || !regexp.MustCompile(want).Match(out) {
+				t.Errorf("%v:\n%s", err, out)
+			}
+		})
 	}
 }
