@@ -13,16 +13,10 @@ import (
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/expr"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/reference"
 	"github.com/daybook/daybook/internal/row"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // rowsOf encodes JSON Lines, with ids in their order.
 func rowsOf(t testing.TB, lines []byte) []row.Row {
@@ -48,7 +42,7 @@ func compile(t testing.TB, definition []byte, options fold.Options) *fold.Progra
 	if err != nil {
 		t.Fatalf("%v\n%s", err, definition)
 	}
-	return must(fold.Compile(d, options))
+	return must.Get(fold.Compile(d, options))
 }
 
 func run(s *fold.State, rows []row.Row, now int64) *fold.State {
@@ -105,7 +99,7 @@ func TestAgreesWithReference(t *testing.T) {
 				filler := reference.Stage{Name: fmt.Sprint("filler", i), When: fmt.Sprint("count() > ", i%5), Flag: true}
 				c.Process.Stages = slices.Insert(c.Process.Stages, i*7%len(c.Process.Stages), filler)
 			}
-			c.Want = must(reference.Fold(c.Process, c.Events, c.Now, c.Zone())).Result
+			c.Want = must.Get(reference.Fold(c.Process, c.Events, c.Now, c.Zone())).Result
 		}
 		checkCase(t, c)
 	}
@@ -119,14 +113,14 @@ func TestWhereAndStableInterval(t *testing.T) {
 		g := reference.NewGen(seed)
 		process := g.Process()
 		guard := g.Guard(process)
-		program := compile(t, reference.JSON(process), fold.Options{Zone: g.Zone, Where: must(expr.Parse(guard))})
+		program := compile(t, reference.JSON(process), fold.Options{Zone: g.Zone, Where: must.Get(expr.Parse(guard))})
 		s := program.NewState()
 		for range 4 {
 			history := g.History(process, "s")
 			rows, now := rowsOf(t, reference.JSONLines(history)), g.Now(process, history)
-			want := must(reference.Fold(process, history, now, g.Zone))
+			want := must.Get(reference.Fold(process, history, now, g.Zone))
 			run(s, rows, now.UnixNano())
-			if got := program.Where(s); got != must(want.Holds(guard)) || !slices.Equal(program.Definition.Names(s.Current()), want.Current) {
+			if got := program.Where(s); got != must.Get(want.Holds(guard)) || !slices.Equal(program.Definition.Names(s.Current()), want.Current) {
 				t.Fatalf("seed %d: %s is %v in %v", seed, guard, got, s.Current())
 			}
 			reached, postdated := s.Reached(), s.Postdated()
@@ -177,7 +171,7 @@ func TestTrackedFactsMatchMergedOnes(t *testing.T) {
 		for range 25 {
 			c.Events = append(c.Events, reference.Event{Subject: "s", Type: "e", At: g.Start, Actor: fmt.Sprint("u", g.IntN(2)), Data: object(0)})
 		}
-		c.Want = must(reference.Fold(process, c.Events, c.Now, time.UTC)).Result
+		c.Want = must.Get(reference.Fold(process, c.Events, c.Now, time.UTC)).Result
 		checkCase(t, c)
 	}
 }
@@ -210,7 +204,7 @@ func TestValuesOfASubject(t *testing.T) {
 		"last() - opened() > 1h": "true", "due - opened()": "345600", "opened() + 2d": `"2026-03-03T00:00:00Z"`,
 		`opened() >= "2026-03-01"`: "true", "due > last()": "true", "elapsed(opened(), 12h)": "true", "elapsed(due, -3d)": "false",
 	} {
-		program := compile(t, []byte(orders), fold.Options{Values: []*expr.Node{must(expr.Parse(source))}})
+		program := compile(t, []byte(orders), fold.Options{Values: []*expr.Node{must.Get(expr.Parse(source))}})
 		s := program.NewState()
 		s.Subject = []byte("o")
 		if got := program.Values[0].AppendJSON(nil, run(s, rowsOf(t, []byte(paidOrder)), noon)); string(got) != want {
@@ -238,7 +232,7 @@ func TestNeedsAndMentions(t *testing.T) {
 	if got := fmt.Sprint(program.Needs); got != "{[paid amount] [placed shipped delivered cancelled] false false false false false}" {
 		t.Errorf("needs %s", got)
 	}
-	mentions := fold.MentionsOf(must(expr.Parse(`elapsed(due, 1h) and sum(x, "a") > 1 and type in ("b") and reached("c") and y == "d"`)))
+	mentions := fold.MentionsOf(must.Get(expr.Parse(`elapsed(due, 1h) and sum(x, "a") > 1 and type in ("b") and reached("c") and y == "d"`)))
 	if got := fmt.Sprint(mentions); got != "{[due x y] [a b] [due]}" {
 		t.Errorf("mentions %s", got)
 	}

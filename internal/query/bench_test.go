@@ -11,6 +11,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/orders"
 	"github.com/daybook/daybook/internal/storetest"
 )
@@ -23,12 +24,12 @@ func ordersBook(b *testing.B) *local.Book {
 		return book
 	}
 	var lines bytes.Buffer
-	must(b, orders.Write(&lines, 1_000_000, 1))
+	must.Pass(b, orders.Write(&lines, 1_000_000, 1))
 	for call := range slices.Chunk(slices.Collect(bytes.Lines(lines.Bytes())), 10_000) {
 		_, err := book.AppendJSON(b.Context(), bytes.Join(call, nil), api.AppendOptions{})
-		must(b, err)
+		must.Pass(b, err)
 	}
-	must(b, book.Compact(b.Context()))
+	must.Pass(b, book.Compact(b.Context()))
 	return book
 }
 
@@ -67,7 +68,7 @@ func BenchmarkOrders(b *testing.B) {
 			for b.Loop() {
 				var err error
 				count, err = book.Count(b.Context(), api.Query{Where: where})
-				must(b, err)
+				must.Pass(b, err)
 			}
 			b.ReportMetric(float64(count.Count), "matches")
 			b.ReportMetric(float64(count.BlocksOpened), "blocks")
@@ -81,7 +82,7 @@ func BenchmarkOrders(b *testing.B) {
 		b.Run("stats/"+q.Select+" by "+q.By, func(b *testing.B) {
 			for b.Loop() {
 				_, err := book.Stats(b.Context(), q)
-				must(b, err)
+				must.Pass(b, err)
 			}
 		})
 	}

@@ -6,13 +6,14 @@ import (
 	"testing"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/must"
 )
 
 func TestFields(t *testing.T) {
 	f := bookOf(t, `{"a":{"b":1.5},"a.b":"7","n":null}`, `{"a":[{"b":-2},{"b":true,"c":"x"}],"a.b":0}`, `{"a":{},"t":"z"}`, `{"t":"m"}`)
 	f.inEveryState(t, func(t *testing.T) {
 		fields, err := f.Fields(t.Context())
-		must(t, err)
+		must.Pass(t, err)
 		var got []string
 		for _, p := range fields.Paths {
 			got = append(got, strings.TrimSpace(fmt.Sprintf("%s %s %d %s %s", p.Path, p.Kinds, p.Count, p.Min, p.Max)))
@@ -34,9 +35,9 @@ func TestFieldsOfManyPaths(t *testing.T) {
 	}
 	many := "{" + strings.Join(members, ",") + "}"
 	f := bookOf(t, many, many, `{"`+strings.Repeat("long", 100_000)+`":`+many+`}`)
-	must(t, f.Compact(t.Context()))
+	must.Pass(t, f.Compact(t.Context()))
 	fields, err := f.Fields(t.Context())
-	if must(t, err); len(fields.Paths) != 20_001 {
+	if must.Pass(t, err); len(fields.Paths) != 20_001 {
 		t.Fatalf("got %d paths", len(fields.Paths))
 	}
 	for _, p := range fields.Paths[:20_000] {
@@ -51,16 +52,16 @@ func TestWarnings(t *testing.T) {
 	const process = "name: p\nstages:\n  - name: s\n    when: seen(\"notd\") and elapsed(due, 1d) and elapsed(amount, 1d)\n"
 	f.inEveryState(t, func(t *testing.T) {
 		got, err := f.Warnings(t.Context(), api.Draft{Expressions: []string{`amount > 1 and type == "noted"`, `http, list.x desc, gone`, `(`}})
-		must(t, err)
+		must.Pass(t, err)
 		sameList(t, "known names", got, nil)
 		got, err = f.Warnings(t.Context(), api.Draft{Expressions: []string{"at - due > 1h, max(at) - min(at), `org:resource`"}})
-		must(t, err)
+		must.Pass(t, err)
 		sameList(t, "slips", got, []string{
 			"at - due has no value, since at is no number: only subjects and stats --subjects subtract times, as in last() - opened()",
 			"the book has never held the path `org:resource`; import makes a column of that name the field actor",
 		})
 		got, err = f.Warnings(t.Context(), api.Draft{Expressions: []string{`amuont, status, typ, zzzzzz, moves.too`}, Process: process})
-		must(t, err)
+		must.Pass(t, err)
 		sameList(t, "unknown names", got, []string{
 			`the book has never held the field moves.too; did you mean moves.to or moves.from or moves?`,
 			`the book has never held the path amuont; did you mean amount?`,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/expr"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/query"
 	"github.com/daybook/daybook/internal/reference"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -44,7 +45,7 @@ func checkFilter(t *testing.T, s *snapshot.Snapshot, where string, want []string
 	t.Helper()
 	sameList(t, where, listIDs(t, s, api.Query{Where: where}), want)
 	count, err := query.Count(t.Context(), s, api.Query{Where: where}, 0)
-	if must(t, err); count.Count != int64(len(want)) {
+	if must.Pass(t, err); count.Count != int64(len(want)) {
 		t.Fatalf("%s: counted %d, want %d", where, count.Count, len(want))
 	}
 	var arrived []string
@@ -151,13 +152,13 @@ func TestPruningOpensOnlyWhatItMust(t *testing.T) {
 		events = append(events, reference.Event{Subject: fmt.Sprint("s", i), Type: "t", Key: fmt.Sprint("k", i), At: time.Unix(int64(i), 0), Data: data})
 	}
 	f := newFixture(t, time.UTC, 10, events)
-	must(t, f.Compact(t.Context()))
+	must.Pass(t, f.Compact(t.Context()))
 	for _, where := range []string{
 		`http.status >= 500`, `customer == "c42"`, `has(list.deep)`, `subject == "s42"`, `key == "k42"`,
 		`at == "1970-01-01T00:00:42Z"`, `id == "` + f.events[42].ID + `"`, `http.status == 503.0 or has(moves) or absent + 1 > 0`,
 	} {
 		count, err := f.Count(t.Context(), api.Query{Where: where})
-		if must(t, err); count.Count != 1 || count.Blocks < 5 || count.BlocksOpened != 1 {
+		if must.Pass(t, err); count.Count != 1 || count.Blocks < 5 || count.BlocksOpened != 1 {
 			t.Errorf("%s: got %+v, want one event from one of many blocks", where, count)
 		}
 	}
@@ -177,13 +178,13 @@ func TestDamagedBlockIsAnError(t *testing.T) {
 	t.Parallel()
 	g := reference.NewGen(2)
 	f := newFixture(t, g.Zone, 5000, regularEvents(g, 3000))
-	must(t, f.Compact(t.Context()))
-	must(t, f.store.Close())
+	must.Pass(t, f.Compact(t.Context()))
+	must.Pass(t, f.store.Close())
 	name := f.files(t, "data")[0]
 	data, err := os.ReadFile(name)
-	must(t, err)
+	must.Pass(t, err)
 	data[len(data)/2] ^= 1
-	must(t, os.WriteFile(name, data, 0o600))
+	must.Pass(t, os.WriteFile(name, data, 0o600))
 	f.open(t)
 	for _, err = range f.Events(t.Context(), api.Query{}) {
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/head"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/query"
 	"github.com/daybook/daybook/internal/reference"
@@ -41,7 +42,7 @@ func newFixture(t *testing.T, zone *time.Location, blockRows int, events []refer
 	f.open(t)
 	for batch := range slices.Chunk(f.events, max(1, min(blockRows/2, 1500))) {
 		results, err := f.AppendJSON(t.Context(), reference.JSONLines(batch), api.AppendOptions{})
-		must(t, err)
+		must.Pass(t, err)
 		for i, result := range results {
 			if batch[i].ID, batch[i].Subject = result.ID.String(), result.Subject; batch[i].At.IsZero() {
 				batch[i].At = result.ID.Time()
@@ -57,7 +58,7 @@ func bookOf(t *testing.T, data ...string) *fixture {
 	events := make([]reference.Event, len(data))
 	for i := range data {
 		events[i] = reference.Event{Subject: strconv.Itoa(i), Type: "noted", At: time.Date(2026, 3, 1+i, 0, 0, 0, 0, time.UTC)}
-		must(t, json.Unmarshal([]byte(data[i]), &events[i].Data))
+		must.Pass(t, json.Unmarshal([]byte(data[i]), &events[i].Data))
 	}
 	return newFixture(t, time.UTC, 1000, events)
 }
@@ -70,15 +71,15 @@ func (f *fixture) open(t *testing.T) {
 // inEveryState checks the book as it is, then sealed, then without sidecars, then with damaged ones.
 func (f *fixture) inEveryState(t *testing.T, check func(t *testing.T)) {
 	t.Run("as written", check)
-	must(t, f.Compact(t.Context()))
+	must.Pass(t, f.Compact(t.Context()))
 	t.Run("sealed", check)
 	f.alterSidecars(t, os.Remove)
 	t.Run("sidecars deleted", check)
 	_, err := f.Verify(t.Context())
-	must(t, err)
+	must.Pass(t, err)
 	f.alterSidecars(t, func(name string) error {
 		data, err := os.ReadFile(name)
-		must(t, err)
+		must.Pass(t, err)
 		for i := len(data) / 3; i < len(data)-24; i += 7 {
 			data[i] ^= 0x55
 		}
@@ -88,17 +89,17 @@ func (f *fixture) inEveryState(t *testing.T, check func(t *testing.T)) {
 }
 
 func (f *fixture) alterSidecars(t *testing.T, alter func(name string) error) {
-	must(t, f.store.Close())
+	must.Pass(t, f.store.Close())
 	names := f.files(t, "*.idx")
 	for _, name := range names {
-		must(t, alter(name))
+		must.Pass(t, alter(name))
 	}
 	f.open(t)
 }
 
 // files lists the files of the book's blocks that match a pattern.
 func (f *fixture) files(t *testing.T, pattern string) (names []string) {
-	must(t, filepath.WalkDir(f.dir, func(name string, _ os.DirEntry, err error) error {
+	must.Pass(t, filepath.WalkDir(f.dir, func(name string, _ os.DirEntry, err error) error {
 		if ok, _ := filepath.Match(pattern, filepath.Base(name)); ok && filepath.Base(filepath.Dir(filepath.Dir(name))) == "blocks" {
 			names = append(names, name)
 		}
@@ -112,7 +113,7 @@ func (f *fixture) files(t *testing.T, pattern string) (names []string) {
 
 func (f *fixture) snapshot(t *testing.T) *snapshot.Snapshot {
 	s, err := f.Engine.Snapshot()
-	must(t, err)
+	must.Pass(t, err)
 	t.Cleanup(s.Release)
 	return s
 }
@@ -125,7 +126,7 @@ func (f *fixture) shuffled(t *testing.T, r *rand.Rand) (*snapshot.Snapshot, []st
 	var reader snapshot.Reader
 	for _, p := range original.Parts() {
 		b, err := p.Block()
-		must(t, err)
+		must.Pass(t, err)
 		for i := range b.Rows {
 			rows = append(rows, reader.Row(snapshot.Ref{Block: b, Row: i}))
 		}
@@ -138,7 +139,7 @@ func (f *fixture) shuffled(t *testing.T, r *rand.Rand) (*snapshot.Snapshot, []st
 	for chunk := range slices.Chunk(order, len(order)/4+1) {
 		if h != nil {
 			p, err := shelf.Seal(&h.View)
-			must(t, err)
+			must.Pass(t, err)
 			parts = append(parts, p)
 		}
 		h = head.New(uint64(len(ids)))
@@ -157,7 +158,7 @@ func (f *fixture) shuffled(t *testing.T, r *rand.Rand) (*snapshot.Snapshot, []st
 func (f *fixture) matching(t *testing.T, where string) (ids []string) {
 	t.Helper()
 	places, err := reference.Select(where, f.events, f.zone)
-	must(t, err)
+	must.Pass(t, err)
 	for _, i := range places {
 		ids = append(ids, f.events[i].ID)
 	}
@@ -179,13 +180,6 @@ func sameList(t *testing.T, what any, got, want []string) {
 			t.Fatalf("%+v: got %d items and want %d; from item %d got %q, want %q",
 				what, len(got), len(want), i, got[i:min(i+3, len(got))], want[i:min(i+3, len(want))])
 		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 

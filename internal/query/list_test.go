@@ -14,6 +14,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/aggregate"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/query"
 	"github.com/daybook/daybook/internal/reference"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -27,7 +28,7 @@ func TestListsInIDOrder(t *testing.T) {
 	overlapping, arrivals := f.shuffled(t, g.Rand)
 	bound := func(i int) api.Bound {
 		parsed, err := id.Parse(f.events[i].ID)
-		must(t, err)
+		must.Pass(t, err)
 		return api.Bound{ID: parsed}
 	}
 	for range 60 {

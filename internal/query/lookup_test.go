@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/query"
 	"github.com/daybook/daybook/internal/reference"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -62,7 +63,7 @@ func TestIndexesGiveWhatScansDo(t *testing.T) {
 
 func jsonValue(t *testing.T, text string) any {
 	var data reference.Object
-	must(t, json.Unmarshal([]byte(`{"v":`+text+`}`), &data))
+	must.Pass(t, json.Unmarshal([]byte(`{"v":`+text+`}`), &data))
 	return data["v"]
 }
 
@@ -70,12 +71,12 @@ func TestOnlyRepeatedRareSearchesEarnAnIndex(t *testing.T) {
 	t.Parallel()
 	g := reference.NewGen(4)
 	f := newFixture(t, g.Zone, 3000, regularEvents(g, 3000))
-	must(t, f.Compact(t.Context()))
+	must.Pass(t, f.Compact(t.Context()))
 	s := f.snapshot(t)
 	indexed := func(path string, scans int) bool {
 		for i := range scans {
 			_, err := query.Count(t.Context(), s, api.Query{Where: fmt.Sprintf("%s == %s", path, reference.JSON(f.events[i].Data[path]))}, 0)
-			must(t, err)
+			must.Pass(t, err)
 		}
 		return s.Parts()[0].Lookups.Find(uint64(zone.PathKey(path)), path).Table() != nil
 	}

@@ -12,13 +12,14 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/aggregate"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/reference"
 )
 
 func checkTable(t *testing.T, f *fixture, q api.StatsQuery, want string) {
 	t.Helper()
 	table, err := f.Stats(t.Context(), q)
-	if must(t, err); !reference.SameJSON(reference.JSON(table.Rows), []byte(want)) {
+	if must.Pass(t, err); !reference.SameJSON(reference.JSON(table.Rows), []byte(want)) {
 		t.Errorf("%+v: got %s, want %s", q, reference.JSON(table.Rows), want)
 	}
 }
@@ -26,7 +27,7 @@ func checkTable(t *testing.T, f *fixture, q api.StatsQuery, want string) {
 func checkStats(t *testing.T, f *fixture, q reference.Query) {
 	t.Helper()
 	want, err := reference.Stats(q, f.events, f.zone)
-	must(t, err)
+	must.Pass(t, err)
 	// The reference puts null first and Daybook last. Sorting by each key in turn mends that.
 	var nullLast func(groups []reference.Group, key int)
 	nullLast = func(groups []reference.Group, key int) {
@@ -45,7 +46,7 @@ func checkStats(t *testing.T, f *fixture, q reference.Query) {
 	}
 	nullLast(want, 0)
 	got, err := f.Stats(t.Context(), api.StatsQuery{Select: q.Select, By: q.By, Where: q.Where})
-	if must(t, err); len(got.Rows) != len(want) {
+	if must.Pass(t, err); len(got.Rows) != len(want) {
 		t.Fatalf("%+v: got %d groups, want %d", q, len(got.Rows), len(want))
 	}
 	for i, group := range want {
@@ -113,7 +114,7 @@ func TestBucketsOfScatteredTimes(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"UTC", "Asia/Kathmandu", "Europe/Berlin"} {
 		zone, err := time.LoadLocation(name)
-		must(t, err)
+		must.Pass(t, err)
 		// In Berlin the first block ends just before the clocks change, and the second spans the change.
 		g, events := reference.NewGen(8), make([]reference.Event, 1200)
 		for i := range events {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/orders"
 	"github.com/daybook/daybook/internal/stages"
 )
@@ -35,44 +36,44 @@ func (a *appender) Write(text []byte) (int, error) {
 }
 
 func (b *book) addOrders(events int) {
-	check(orders.Write(&appender{book: b}, events, 1))
-	must(b.SetProcess(orders.Process))
+	must.Do(orders.Write(&appender{book: b}, events, 1))
+	must.Get(b.SetProcess(orders.Process))
 }
 
 func BenchmarkOrders(b *testing.B) {
 	book := openBook(b, cmp.Or(*benchStore, b.TempDir()), "", engine.Options{})
-	if must(book.Info()).Events == 0 {
+	if must.Get(book.Info()).Events == 0 {
 		book.addOrders(*benchEvents)
-		check(book.Compact(b.Context()))
+		must.Do(book.Compact(b.Context()))
 	}
-	s, ctx, now := must(book.Snapshot()), b.Context(), book.now.UnixNano()
+	s, ctx, now := must.Get(book.Snapshot()), b.Context(), book.now.UnixNano()
 	defer s.Release()
 	book.board(api.Clocks{})
 	fs, _ := book.Files()
-	b.Logf("the index takes %d bytes for %d subjects", must(fs.Size(book.indexFile())), book.board(api.Clocks{}).Subjects)
-	list := func(q api.SubjectQuery) func() { return func() { must(book.subjects(q)) } }
+	b.Logf("the index takes %d bytes for %d subjects", must.Get(fs.Size(book.indexFile())), book.board(api.Clocks{}).Subjects)
+	list := func(q api.SubjectQuery) func() { return func() { must.Get(book.subjects(q)) } }
 	waiting := func(stage string) func() {
-		return func() { must(book.Waiting(ctx, s, stage, api.Clocks{}, now, 0, 50)) }
+		return func() { must.Get(book.Waiting(ctx, s, stage, api.Clocks{}, now, 0, 50)) }
 	}
 	for _, work := range []struct {
 		name string
 		run  func()
 	}{
 		{"afresh", func() { book.board(api.Clocks{Now: book.now}) }},
-		{"build", func() { must(stages.NewIndex(fs, "/missing").Board(ctx, s, api.Clocks{}, now)) }},
+		{"build", func() { must.Get(stages.NewIndex(fs, "/missing").Board(ctx, s, api.Clocks{}, now)) }},
 		{"board", func() { book.board(api.Clocks{}) }},
-		{"load", func() { must(stages.NewIndex(book.Files()).Board(ctx, s, api.Clocks{}, now)) }},
+		{"load", func() { must.Get(stages.NewIndex(book.Files()).Board(ctx, s, api.Clocks{}, now)) }},
 		{"oldest", list(api.SubjectQuery{Stage: "paid", List: api.List{Limit: 100}})},
 		{"newest", list(api.SubjectQuery{Stage: "delivered", List: api.List{Limit: 100, Newest: true}})},
 		{"where", list(api.SubjectQuery{Stage: "paid", Where: "amount > 10000"})},
 		{"sort", list(api.SubjectQuery{List: api.List{Limit: 10, Sort: "amount desc"}})},
 		{"waiting-paid", waiting("paid")},
 		{"waiting-delivered", waiting("delivered")},
-		{"dwell", func() { must(book.Dwell(ctx, s, api.Clocks{}, now)) }},
+		{"dwell", func() { must.Get(book.Dwell(ctx, s, api.Clocks{}, now)) }},
 		{"stats", func() {
-			must(book.Stats(ctx, s, api.StatsQuery{Select: "count(), sum(amount)", By: "stage(), country"}, now))
+			must.Get(book.Stats(ctx, s, api.StatsQuery{Select: "count(), sum(amount)", By: "stage(), country"}, now))
 		}},
-		{"nested", func() { must(book.Count(ctx, s, api.SubjectQuery{Where: "http.status >= 500"}, now)) }},
+		{"nested", func() { must.Get(book.Count(ctx, s, api.SubjectQuery{Where: "http.status >= 500"}, now)) }},
 	} {
 		b.Run(work.name, func(b *testing.B) {
 			for b.Loop() {
@@ -96,7 +97,7 @@ func BenchmarkShapes(b *testing.B) {
 	} {
 		b.Run(shape.name, func(b *testing.B) {
 			book := openBook(b, b.TempDir(), "", engine.Options{})
-			must(book.SetProcess(orders.Process))
+			must.Get(book.SetProcess(orders.Process))
 			var lines []byte
 			for i := range shape.events {
 				wide.Reset()
@@ -111,7 +112,7 @@ func BenchmarkShapes(b *testing.B) {
 					lines = lines[:0]
 				}
 			}
-			check(book.Compact(b.Context()))
+			must.Do(book.Compact(b.Context()))
 			for b.Loop() {
 				book.board(api.Clocks{Now: book.now})
 			}

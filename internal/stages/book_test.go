@@ -1,39 +1,19 @@
 package stages_test
 
 import (
-	"iter"
 	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/lists"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/stages"
 	"github.com/daybook/daybook/internal/vfs/crashfs"
 )
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func collect[T any](list iter.Seq2[T, error]) (items []T, err error) {
-	for item, err := range list {
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, item)
-	}
-	return items, nil
-}
 
 // A book is a real one with its index, and a clock that the test sets.
 type book struct {
@@ -54,24 +34,24 @@ func newBook(t testing.TB, zone string, blockRows int) *book {
 func openBook(t testing.TB, dir, zone string, options engine.Options) *book {
 	b := &book{t: t, dir: dir, options: options, now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}
 	b.options.Create, b.options.Now = true, func() time.Time { return b.now }
-	b.store = must(engine.Open(t.Context(), dir, b.options))
-	if len(must(b.store.Names())) == 0 {
-		must(b.store.Create("test", api.Settings{Zone: zone}))
+	b.store = must.Get(engine.Open(t.Context(), dir, b.options))
+	if len(must.Get(b.store.Names())) == 0 {
+		must.Get(b.store.Create("test", api.Settings{Zone: zone}))
 	}
 	b.attach()
-	t.Cleanup(func() { check(b.store.Close()) })
+	t.Cleanup(func() { must.Do(b.store.Close()) })
 	return b
 }
 
 func (b *book) attach() {
-	b.Book = must(b.store.Book("test"))
+	b.Book = must.Get(b.store.Book("test"))
 	b.Index = stages.NewIndex(b.Files())
 }
 
 func (b *book) restart() {
 	b.Close()
-	check(b.store.Close())
-	b.store = must(engine.Open(b.t.Context(), b.dir, b.options))
+	must.Do(b.store.Close())
+	b.store = must.Get(engine.Open(b.t.Context(), b.dir, b.options))
 	b.attach()
 }
 
@@ -82,38 +62,38 @@ func (b *book) indexFile() string {
 
 func (b *book) add(lines []byte) []api.Result {
 	var batch row.Batch
-	check(batch.AddCall(lines))
+	must.Do(batch.AddCall(lines))
 	return b.addBatch(&batch)
 }
 
 func (b *book) addBatch(batch *row.Batch) []api.Result {
 	results := make([]api.Result, len(batch.Items))
-	check(b.Append(b.t.Context(), batch, engine.Atomic, results))
-	check(api.FirstRefusal(results))
+	must.Do(b.Append(b.t.Context(), batch, engine.Atomic, results))
+	must.Do(api.FirstRefusal(results))
 	return results
 }
 
 // read runs a question on a fresh snapshot.
 func read[T any](b *book, ask func(s *snapshot.Snapshot, now int64) (T, error)) (T, error) {
-	s := must(b.Snapshot())
+	s := must.Get(b.Snapshot())
 	defer s.Release()
 	return ask(s, b.now.UnixNano())
 }
 
 func (b *book) board(clocks api.Clocks) api.Board {
-	return must(read(b, func(s *snapshot.Snapshot, now int64) (api.Board, error) {
+	return must.Get(read(b, func(s *snapshot.Snapshot, now int64) (api.Board, error) {
 		return b.Board(b.t.Context(), s, clocks, now)
 	}))
 }
 
 func (b *book) subjects(q api.SubjectQuery) ([]api.Subject, error) {
 	return read(b, func(s *snapshot.Snapshot, now int64) ([]api.Subject, error) {
-		return collect(b.Subjects(b.t.Context(), s, q, now))
+		return lists.Collect(b.Subjects(b.t.Context(), s, q, now))
 	})
 }
 
 func (b *book) verify() []string {
-	return must(read(b, func(s *snapshot.Snapshot, now int64) ([]string, error) {
+	return must.Get(read(b, func(s *snapshot.Snapshot, now int64) ([]string, error) {
 		return b.Index.Verify(b.t.Context(), s, now)
 	}))
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/lists"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/orders"
 	"github.com/daybook/daybook/internal/reference"
 	"github.com/daybook/daybook/internal/row"
@@ -39,7 +41,7 @@ func (b *book) checkBoard() api.Board {
 
 func TestDeadlineFlipsExactly(t *testing.T) {
 	b := newBook(t, "", 0)
-	must(b.SetProcess(orders.Process))
+	must.Get(b.SetProcess(orders.Process))
 	b.add(appendEvent(appendEvent(nil, "o", "placed", b.now, `"amount":5`), "o", "paid", b.now, `"paid":5`))
 	due := b.now.Add(48 * time.Hour)
 	for _, restart := range []bool{false, true} {
@@ -47,7 +49,7 @@ func TestDeadlineFlipsExactly(t *testing.T) {
 			if b.now = due.Add(offset); restart {
 				b.restart()
 			}
-			late := must(b.subjects(api.SubjectQuery{Stage: "late"}))
+			late := must.Get(b.subjects(api.SubjectQuery{Stage: "late"}))
 			if onBoard := b.board(api.Clocks{}).Stages[5].Reached; (len(late) == 1) != (offset >= 0) || onBoard != int64(len(late)) {
 				t.Errorf("%v from the deadline, %v are late, and %d on the board", offset, late, onBoard)
 			}
@@ -58,10 +60,10 @@ func TestDeadlineFlipsExactly(t *testing.T) {
 // The book spans several pages and blocks, and is read while its orders are under way.
 func TestOrdersAcrossPages(t *testing.T) {
 	var lines bytes.Buffer
-	check(orders.Write(&lines, 60_000, 2))
+	must.Do(orders.Write(&lines, 60_000, 2))
 	events := bytes.SplitAfter(lines.Bytes(), []byte("\n"))
 	b := newBook(t, "", 16384)
-	must(b.SetProcess(orders.Process))
+	must.Get(b.SetProcess(orders.Process))
 	b.add(bytes.Join(events[:58_000], nil))
 	b.now = time.Date(2026, 6, 25, 0, 0, 0, 0, time.UTC)
 	for more := range slices.Chunk(events[58_000:60_000], 200) {
@@ -76,22 +78,22 @@ func TestOrdersAcrossPages(t *testing.T) {
 	if rebuilt := b.verify(); rebuilt != nil {
 		t.Errorf("verify rebuilt %v", rebuilt)
 	}
-	if size := must(b.options.FS.Size(b.indexFile())); size > 2*board.Subjects {
+	if size := must.Get(b.options.FS.Size(b.indexFile())); size > 2*board.Subjects {
 		t.Errorf("the index takes %d bytes for %d subjects", size, board.Subjects)
 	}
 
-	s, ctx, now, afresh := must(b.Snapshot()), t.Context(), b.now.UnixNano(), api.Clocks{Now: b.now}
+	s, ctx, now, afresh := must.Get(b.Snapshot()), t.Context(), b.now.UnixNano(), api.Clocks{Now: b.now}
 	defer s.Release()
-	sampled, exact := must(b.SampledDwell(ctx, s, now)), must(b.Dwell(ctx, s, afresh, now))
+	sampled, exact := must.Get(b.SampledDwell(ctx, s, now)), must.Get(b.Dwell(ctx, s, afresh, now))
 	for i, stage := range board.Stages {
 		for _, q := range []api.SubjectQuery{{}, {List: api.List{Newest: true, Limit: 300}}, {Where: "amount > 9000", List: api.List{Limit: 20}}} {
 			q.Stage = stage.Name
-			got := must(b.subjects(q))
-			if q.Clocks = afresh; !reflect.DeepEqual(got, must(b.subjects(q))) {
+			got := must.Get(b.subjects(q))
+			if q.Clocks = afresh; !reflect.DeepEqual(got, must.Get(b.subjects(q))) {
 				t.Errorf("the index and a fresh fold list different subjects for %+v", q)
 			}
 		}
-		if !reflect.DeepEqual(must(b.Waiting(ctx, s, stage.Name, api.Clocks{}, now, 5, 20)), must(b.Waiting(ctx, s, stage.Name, afresh, now, 5, 20))) {
+		if !reflect.DeepEqual(must.Get(b.Waiting(ctx, s, stage.Name, api.Clocks{}, now, 5, 20)), must.Get(b.Waiting(ctx, s, stage.Name, afresh, now, 5, 20))) {
 			t.Errorf("the index and a fresh fold have different subjects waiting in %s", stage.Name)
 		}
 		if sampled[i].Subjects != exact[i].Subjects || (sampled[i].Median-exact[i].Median).Abs() > exact[i].Median/20 {
@@ -111,7 +113,7 @@ func TestIndexFile(t *testing.T) {
 	}
 	want := b.checkBoard()
 	fs, file := b.options.FS, b.indexFile()
-	sound := must(fs.ReadFile(file))
+	sound := must.Get(fs.ReadFile(file))
 
 	b.Misfile()
 	b.restart()
@@ -124,12 +126,12 @@ func TestIndexFile(t *testing.T) {
 	for i := 0; i < len(sound); i += 7 {
 		flipped := slices.Clone(sound)
 		flipped[i] ^= 1 << (i % 8)
-		check(vfs.ReplaceDerived(fs, file, flipped))
+		must.Do(vfs.ReplaceDerived(fs, file, flipped))
 		b.attach()
 		if i%2 == 0 && b.verify() == nil {
 			t.Errorf("verify missed a flipped bit in byte %d", i)
 		}
-		if got := b.board(api.Clocks{}); !reflect.DeepEqual(got, want) || !bytes.Equal(must(fs.ReadFile(file)), sound) {
+		if got := b.board(api.Clocks{}); !reflect.DeepEqual(got, want) || !bytes.Equal(must.Get(fs.ReadFile(file)), sound) {
 			t.Fatalf("a flipped bit in byte %d gives %v, or stays in the file", i, got)
 		}
 	}
@@ -142,15 +144,15 @@ func TestIndexOfOtherEventsIsNotUsed(t *testing.T) {
 	for i, kind := range []string{"placed", "cancelled"} {
 		b := newBook(t, "", 0)
 		b.now = b.now.Add(time.Duration(i) * time.Second)
-		must(b.SetProcess(orders.Process))
+		must.Get(b.SetProcess(orders.Process))
 		b.add(appendEvent(nil, "o", kind, b.now, ""))
-		books[i], snapshots[i] = b, must(b.Snapshot())
+		books[i], snapshots[i] = b, must.Get(b.Snapshot())
 		defer snapshots[i].Release()
 	}
 	books[0].checkBoard()
 	restored := *snapshots[1]
 	restored.History = snapshots[0].History
-	got := must(stages.NewIndex(books[0].Files()).Board(t.Context(), &restored, api.Clocks{}, books[1].now.UnixNano()))
+	got := must.Get(stages.NewIndex(books[0].Files()).Board(t.Context(), &restored, api.Clocks{}, books[1].now.UnixNano()))
 	if want := books[1].checkBoard(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -158,10 +160,10 @@ func TestIndexOfOtherEventsIsNotUsed(t *testing.T) {
 
 func TestZoneChangeRefolds(t *testing.T) {
 	b := newBook(t, "", 0)
-	must(b.SetProcess(`{name: p, stages: [{name: due, when: "elapsed(day, 0s)"}]}`))
+	must.Get(b.SetProcess(`{name: p, stages: [{name: due, when: "elapsed(day, 0s)"}]}`))
 	b.add(appendEvent(nil, "o", "set", b.now, `"day":"2027-01-01"`))
 	inUTC := b.checkBoard().Stages[0].Reached
-	check(b.Alter(api.Settings{Zone: "America/New_York"}))
+	must.Do(b.Alter(api.Settings{Zone: "America/New_York"}))
 	b.restart()
 	if inNewYork := b.checkBoard().Stages[0].Reached; inUTC != 1 || inNewYork != 0 {
 		t.Errorf("at midnight UTC the day has begun for %d in UTC and %d in New York", inUTC, inNewYork)
@@ -171,7 +173,7 @@ func TestZoneChangeRefolds(t *testing.T) {
 func TestLongHistoryStaysLinear(t *testing.T) {
 	const events, rounds = 1_000_000, 300
 	b := newBook(t, "", 1<<18)
-	must(b.SetProcess(`{name: p, stages: [
+	must.Get(b.SetProcess(`{name: p, stages: [
 		{name: even, when: 'sum(n) == 0'},
 		{name: after_a, when: 'type == "a"'},
 		{name: quiet, when: 'elapsed(last("a"), 1h)'}]}`))
@@ -190,13 +192,13 @@ func TestLongHistoryStaysLinear(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for i := range rounds {
 		b.now = b.now.Add(time.Second)
-		older := must(b.Snapshot())
+		older := must.Get(b.Snapshot())
 		backdated := b.now.Add(-time.Duration(random.IntN(2)*random.IntN(200)) * time.Second)
 		b.add(appendEvent(nil, "long", "a", backdated, fmt.Sprintf(`"n":%d`, 1-i%2*2)))
 		if even := b.board(api.Clocks{}).Stages[0].Reached; even != int64(i%2) {
 			t.Fatalf("after %d events the sum is zero for %d subjects", i+1, even)
 		}
-		if even := must(b.Board(t.Context(), older, api.Clocks{}, b.now.UnixNano())).Stages[0].Reached; even != int64(1-i%2) {
+		if even := must.Get(b.Board(t.Context(), older, api.Clocks{}, b.now.UnixNano())).Stages[0].Reached; even != int64(1-i%2) {
 			t.Fatalf("before event %d the sum is zero for %d subjects", i+1, even)
 		}
 		older.Release()
@@ -218,8 +220,8 @@ func TestSubjectsWhoseHashesCollide(t *testing.T) {
 	for _, subject := range []string{a, z, z, "other", a, z, a, a} {
 		b.add(appendEvent(nil, subject, "seen", b.now, ""))
 	}
-	rows := must(read(b, func(s *snapshot.Snapshot, now int64) ([]api.Row, error) {
-		return collect(b.Select(t.Context(), s, "subject, count()", api.SubjectQuery{}, now))
+	rows := must.Get(read(b, func(s *snapshot.Snapshot, now int64) ([]api.Row, error) {
+		return lists.Collect(b.Select(t.Context(), s, "subject, count()", api.SubjectQuery{}, now))
 	}))
 	var got []string
 	for _, row := range rows {
@@ -232,11 +234,11 @@ func TestSubjectsWhoseHashesCollide(t *testing.T) {
 
 func TestConcurrentReadersSeeTheirOwnSnapshots(t *testing.T) {
 	b := newBook(t, "", 64)
-	must(b.SetProcess(orders.Process))
+	must.Get(b.SetProcess(orders.Process))
 	var readers sync.WaitGroup
 	for i := range 200 {
 		b.add(appendEvent(nil, fmt.Sprint("o", i), "placed", b.now, ""))
-		s := must(b.Snapshot())
+		s := must.Get(b.Snapshot())
 		readers.Go(func() {
 			defer s.Release()
 			time.Sleep(time.Duration(i%7) * 100 * time.Microsecond)
@@ -247,8 +249,8 @@ func TestConcurrentReadersSeeTheirOwnSnapshots(t *testing.T) {
 			// A consumer may ask again from inside a list.
 			list := b.Subjects(t.Context(), s, api.SubjectQuery{List: api.List{Limit: 1}}, now)
 			for _, err := range list {
-				check(err)
-				must(b.Count(t.Context(), s, api.SubjectQuery{}, now+1))
+				must.Do(err)
+				must.Get(b.Count(t.Context(), s, api.SubjectQuery{}, now+1))
 			}
 		})
 	}
@@ -261,26 +263,26 @@ func TestWithoutAProcess(t *testing.T) {
 		b.now = b.now.Add(time.Hour)
 		b.add(appendEvent(appendEvent(nil, "a", kind, b.now, `"team":{"name":"x"}`), "b", kind, b.now, ""))
 	}
-	s, ctx, now := must(b.Snapshot()), t.Context(), b.now.UnixNano()
+	s, ctx, now := must.Get(b.Snapshot()), t.Context(), b.now.UnixNano()
 	defer s.Release()
 	if _, err := b.Board(ctx, s, api.Clocks{}, now); !errors.Is(err, api.ErrNotFound) || !strings.Contains(err.Error(), "process set") {
 		t.Errorf("the board gives %v", err)
 	}
-	if list := must(b.subjects(api.SubjectQuery{})); len(list) != 2 || list[0].Subject != "a" || len(list[0].Reached) != 0 {
+	if list := must.Get(b.subjects(api.SubjectQuery{})); len(list) != 2 || list[0].Subject != "a" || len(list[0].Reached) != 0 {
 		t.Errorf("the subjects are %v", list)
 	}
-	if story := must(stages.Show(ctx, s, "a", api.Clocks{}, now)); len(story.Timeline) != 2 {
+	if story := must.Get(stages.Show(ctx, s, "a", api.Clocks{}, now)); len(story.Timeline) != 2 {
 		t.Errorf("the story is %v", story)
 	}
-	table := must(b.Stats(ctx, s, api.StatsQuery{Select: "count(), avg(last() - opened())", By: "path()"}, now))
+	table := must.Get(b.Stats(ctx, s, api.StatsQuery{Select: "count(), avg(last() - opened())", By: "path()"}, now))
 	if got := string(reference.JSON(table.Rows)); got != `[["opened, closed",2,3600]]` {
 		t.Errorf("the stats are %s", got)
 	}
-	rows := must(collect(b.Select(ctx, s, "team, day(opened()), day(team)", api.SubjectQuery{List: api.List{Sort: "team.name", Limit: 1}}, now)))
+	rows := must.Get(lists.Collect(b.Select(ctx, s, "team, day(opened()), day(team)", api.SubjectQuery{List: api.List{Sort: "team.name", Limit: 1}}, now)))
 	if got := string(reference.JSON(rows[0].Values)); got != `[{"name":"x"},"2027-01-01T00:00:00+01:00",null]` {
 		t.Errorf("the selected values are %s", got)
 	}
-	board := b.board(api.Clocks{Process: must(stages.Draft(ctx, s, "drafted"))})
+	board := b.board(api.Clocks{Process: must.Get(stages.Draft(ctx, s, "drafted"))})
 	if last := board.Stages[len(board.Stages)-1]; board.Process != "drafted" || last.Name != "closed" || last.Current != 2 {
 		t.Errorf("the draft's board is %v", board)
 	}
@@ -306,7 +308,7 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 
-	s := must(b.Snapshot())
+	s := must.Get(b.Snapshot())
 	defer s.Release()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -12,6 +12,8 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/lists"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/reference"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/stages"
@@ -62,7 +64,7 @@ func (m *model) fold(process reference.Process, now time.Time, keep func(arrival
 		histories[e.Subject] = append(histories[e.Subject], e.Event)
 	}
 	for i := range v.subjects {
-		v.subjects[i].Subject = must(reference.Fold(process, histories[v.subjects[i].name], now, m.Zone))
+		v.subjects[i].Subject = must.Get(reference.Fold(process, histories[v.subjects[i].name], now, m.Zone))
 	}
 	return v
 }
@@ -191,7 +193,7 @@ func (e *exam) board() {
 		}
 		want.Stages = append(want.Stages, count)
 	}
-	e.same("board", must(e.x.Board(e.ctx, e.s, e.clocks, e.wall)), want)
+	e.same("board", must.Get(e.x.Board(e.ctx, e.s, e.clocks, e.wall)), want)
 }
 
 func (e *exam) list() {
@@ -205,7 +207,7 @@ func (e *exam) list() {
 	}
 	if e.IntN(3) == 0 {
 		q.Where = e.Guard(e.view.process)
-		keep(func(s expected) bool { return must(s.Holds(q.Where)) })
+		keep(func(s expected) bool { return must.Get(s.Holds(q.Where)) })
 	}
 	if e.IntN(4) == 0 {
 		q.FromID.ID = e.events[e.IntN(len(e.events))].id
@@ -227,12 +229,12 @@ func (e *exam) list() {
 	}
 
 	var listed, selected, wantSelected []string
-	for _, s := range must(collect(e.x.Subjects(e.ctx, e.s, q, e.wall))) {
+	for _, s := range must.Get(lists.Collect(e.x.Subjects(e.ctx, e.s, q, e.wall))) {
 		listed = append(listed, describe(s))
 	}
 	e.same(fmt.Sprintf("subjects %+v", q), listed, want)
-	e.same(fmt.Sprintf("count %+v", q), must(e.x.Count(e.ctx, e.s, q, e.wall)), len(want))
-	for _, row := range must(collect(e.x.Select(e.ctx, e.s, "subject, id, count()", q, e.wall))) {
+	e.same(fmt.Sprintf("count %+v", q), must.Get(e.x.Count(e.ctx, e.s, q, e.wall)), len(want))
+	for _, row := range must.Get(lists.Collect(e.x.Select(e.ctx, e.s, "subject, id, count()", q, e.wall))) {
 		selected = append(selected, string(reference.JSON(row.Values)))
 	}
 	for _, s := range want {
@@ -258,9 +260,9 @@ func (e *exam) show() {
 		e.same("a hidden subject is not found", errors.Is(err, api.ErrNotFound), true)
 		return
 	}
-	check(err)
+	must.Do(err)
 	var got reference.Result
-	check(json.Unmarshal(reference.JSON(story), &got))
+	must.Do(json.Unmarshal(reference.JSON(story), &got))
 	e.same("show", describe(story.Subject), e.subjects[i])
 	e.same("the story of "+name+" is right", got.Equal(e.subjects[i].Result), true)
 }
@@ -280,7 +282,7 @@ func (e *exam) waiting() {
 			want = append(want, fmt.Sprint(s, s.crossed(stage.Name, e.now)))
 		}
 	}
-	for _, w := range must(e.x.Waiting(e.ctx, e.s, stage.Name, e.clocks, e.wall, offset, limit)) {
+	for _, w := range must.Get(e.x.Waiting(e.ctx, e.s, stage.Name, e.clocks, e.wall, offset, limit)) {
 		got = append(got, fmt.Sprint(describe(w.Subject), " ", w.Entered))
 	}
 	e.same("waiting in "+stage.Name, got, want)
@@ -296,7 +298,7 @@ func (e *exam) dwell() {
 		}
 		want = append(want, d)
 	}
-	e.same("dwell", must(e.x.Dwell(e.ctx, e.s, e.clocks, e.wall)), want)
+	e.same("dwell", must.Get(e.x.Dwell(e.ctx, e.s, e.clocks, e.wall)), want)
 }
 
 func (e *exam) stats() {
@@ -309,11 +311,11 @@ func (e *exam) stats() {
 		subjects = append(subjects, s.Subject)
 	}
 	var got, want []string
-	for _, group := range must(reference.SubjectStats(q, subjects)) {
+	for _, group := range must.Get(reference.SubjectStats(q, subjects)) {
 		want = append(want, string(reference.JSON(slices.Concat(group.Keys, group.Values))))
 	}
 	query := api.StatsQuery{Select: q.Select, By: q.By, Where: q.Where, Subjects: true, Clocks: e.clocks}
-	for _, row := range must(e.x.Stats(e.ctx, e.s, query, e.wall)).Rows {
+	for _, row := range must.Get(e.x.Stats(e.ctx, e.s, query, e.wall)).Rows {
 		got = append(got, string(reference.JSON(row)))
 	}
 	slices.Sort(got)
@@ -343,7 +345,7 @@ func (e *exam) changes(from stages.Point) stages.Point {
 			want = append(want, c)
 		}
 	}
-	got := must(e.x.Changes(e.ctx, e.s, from, e.wall))
+	got := must.Get(e.x.Changes(e.ctx, e.s, from, e.wall))
 	e.same(fmt.Sprint("changes from ", from), got.Subjects, want)
 	e.same("the next instant is ahead", got.Next > e.wall, true)
 	justBefore := e.live(time.Unix(0, min(got.Next-1, e.now.AddDate(1, 0, 0).UnixNano())))

@@ -10,6 +10,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/head"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/reference"
 	"github.com/daybook/daybook/internal/row"
@@ -96,8 +97,8 @@ func play(t *testing.T, m *model, w world, now *time.Time, long bool) {
 			other.run()
 		}
 		if m.IntN(8) == 0 {
-			must(x.Verify(t.Context(), e.s, e.wall)) // the file may have been spoiled
-			e.same("what a second verify rebuilds", must(x.Verify(t.Context(), e.s, e.wall)), []string{})
+			must.Get(x.Verify(t.Context(), e.s, e.wall)) // the file may have been spoiled
+			e.same("what a second verify rebuilds", must.Get(x.Verify(t.Context(), e.s, e.wall)), []string{})
 		}
 		if held != nil && m.IntN(2) == 0 {
 			held.view, held.wall = held.live(*now), now.UnixNano()
@@ -120,12 +121,12 @@ func spoil(m *model, fs vfs.FS, file string) {
 	}
 	switch m.IntN(8) {
 	case 0:
-		check(fs.Remove(file))
+		must.Do(fs.Remove(file))
 	case 1:
-		check(vfs.ReplaceDerived(fs, file, data[:m.IntN(len(data))]))
+		must.Do(vfs.ReplaceDerived(fs, file, data[:m.IntN(len(data))]))
 	case 2:
 		data[m.IntN(len(data))] ^= 1 << m.IntN(8)
-		check(vfs.ReplaceDerived(fs, file, data))
+		must.Do(vfs.ReplaceDerived(fs, file, data))
 	}
 }
 
@@ -150,12 +151,12 @@ func (s *store) add(events []reference.Event) {
 
 func (s *store) setProcess(p reference.Process) {
 	s.book.now = *s.now
-	s.processes = append(s.processes, processVersion{Process: p, id: must(s.book.SetProcess(string(reference.JSON(p)))).ID})
+	s.processes = append(s.processes, processVersion{Process: p, id: must.Get(s.book.SetProcess(string(reference.JSON(p)))).ID})
 }
 
-func (s *store) compact()                     { check(s.book.Compact(s.book.t.Context())) }
+func (s *store) compact()                     { must.Do(s.book.Compact(s.book.t.Context())) }
 func (s *store) restart()                     { s.book.restart() }
-func (s *store) snapshot() *snapshot.Snapshot { return must(s.book.Snapshot()) }
+func (s *store) snapshot() *snapshot.Snapshot { return must.Get(s.book.Snapshot()) }
 
 func (s *store) index() (*stages.Index, vfs.FS, string) {
 	return s.book.Index, s.book.options.FS, s.book.indexFile()
@@ -165,7 +166,7 @@ func (s *store) index() (*stages.Index, vfs.FS, string) {
 func TestReplicasMatchTheReference(t *testing.T) {
 	forSeeds(t, func(_ *testing.T, m *model, _ *time.Time) world {
 		fs := crashfs.New(1)
-		check(fs.MkdirAll("/book"))
+		must.Do(fs.MkdirAll("/book"))
 		return &replica{model: m, fs: fs, x: stages.NewIndex(fs, "/book"), head: head.New(8100), rows: map[uint64]row.Row{}}
 	})
 }
@@ -187,7 +188,7 @@ func (r *replica) add(events []reference.Event) {
 		r.seal(r.head.First)
 	}
 	var batch row.Batch
-	check(batch.AddCall(reference.JSONLines(events)))
+	must.Do(batch.AddCall(reference.JSONLines(events)))
 	for i, event := range events {
 		position := r.head.End()
 		n := id.Floor(brand, r.Start.Add(time.Duration(r.IntN(100))*time.Hour)).N + int64(position)
@@ -220,7 +221,7 @@ func (r *replica) seal(from uint64) {
 	}
 	r.sealed = slices.DeleteFunc(r.sealed, func(info part.Info) bool { return info.MinPosition >= from })
 	if list.Len() > 0 {
-		r.sealed = append(r.sealed, must(part.NewShelf(r.fs, "/book").Seal(list)).Info)
+		r.sealed = append(r.sealed, must.Get(part.NewShelf(r.fs, "/book").Seal(list)).Info)
 	}
 	r.head = head.New(r.head.End() + uint64(r.IntN(2)*r.IntN(1500)+r.IntN(8)/7*8000))
 }

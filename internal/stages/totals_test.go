@@ -9,7 +9,9 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/vfs/crashfs"
 )
 
@@ -24,10 +26,10 @@ stages:
 // A board of counts and sums takes events in no order. A list of subjects folds them step by step.
 func TestTotalsAgreeWithTheFold(t *testing.T) {
 	ctx, r, start := t.Context(), rand.New(rand.NewPCG(1, 2)), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	store := must(local.Open(ctx, "/store", engine.Options{Create: true, FS: crashfs.New(1), Inline: true, BlockRows: 300}))
-	defer func() { check(store.Close()) }()
-	book := must(store.Create(ctx, "machines", api.Settings{}))
-	must(book.SetProcess(ctx, onlyTotals))
+	store := must.Get(local.Open(ctx, "/store", engine.Options{Create: true, FS: crashfs.New(1), Inline: true, BlockRows: 300}))
+	defer func() { must.Do(store.Close()) }()
+	book := must.Get(store.Create(ctx, "machines", api.Settings{}))
+	must.Get(book.SetProcess(ctx, onlyTotals))
 	var last []api.Result
 	for range 10 {
 		var lines []byte
@@ -36,14 +38,14 @@ func TestTotalsAgreeWithTheFold(t *testing.T) {
 			lines = fmt.Appendf(lines, `{"subject":"m%d","type":%q,"at":%q,"data":%s}`+"\n",
 				r.IntN(200), []string{"cycle", "service", "other"}[r.IntN(3)], start.AddDate(0, 0, r.IntN(100)).Format(time.RFC3339), data)
 		}
-		if results := must(book.AppendJSON(ctx, lines, api.AppendOptions{})); last == nil || r.IntN(2) == 0 {
+		if results := must.Get(book.AppendJSON(ctx, lines, api.AppendOptions{})); last == nil || r.IntN(2) == 0 {
 			last = results
 		}
 	}
 	for _, clocks := range []api.Clocks{
 		{Now: start.AddDate(1, 0, 0)}, {Now: start.AddDate(0, 0, 90)}, {AsOf: start.AddDate(0, 0, 20)}, {KnownAt: api.Bound{ID: last[50].ID}},
 	} {
-		board, subjects := must(book.Board(ctx, clocks)), must(collect(book.Subjects(ctx, api.SubjectQuery{Clocks: clocks})))
+		board, subjects := must.Get(book.Board(ctx, clocks)), must.Get(lists.Collect(book.Subjects(ctx, api.SubjectQuery{Clocks: clocks})))
 		if board.Subjects != int64(len(subjects)) || (board.Postdated > 0) != clocks.Now.Equal(start.AddDate(0, 0, 90)) {
 			t.Errorf("%+v: %d subjects, %d postdated; the list has %d", clocks, board.Subjects, board.Postdated, len(subjects))
 		}
