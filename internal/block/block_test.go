@@ -51,6 +51,17 @@ func generated(t testing.TB, seed uint64, n int) *rows {
 	return parse(t, reference.JSONLines(reference.NewGen(seed).Events(n)))
 }
 
+// listedData returns a row's data as a list spells it, or {} if it has none.
+func listedData(reader *block.Reader, b *block.Block, i int) []byte {
+	entries := []block.Entry{{Block: b, Row: i}}
+	reader.Prepare(entries, false)
+	var listing block.Listing
+	if data := reader.Read(nil, &entries[0], false, &listing)[listing.Ends[3]:]; len(data) > 0 {
+		return data
+	}
+	return []byte("{}")
+}
+
 func checkWhole(t *testing.T, source *rows) *block.Block {
 	t.Helper()
 	data := block.Build(source)
@@ -70,7 +81,7 @@ func checkWhole(t *testing.T, source *rows) *block.Block {
 		if d := row.Difference(&want, &got); d != "" || got.ID != want.ID || got.At != want.At || got.Flags != want.Flags || !bytes.Equal(got.Key, want.Key) {
 			t.Fatalf("row %d differs: %s", i, d)
 		}
-		if text := reader.AppendDataJSON(nil, b, i); !reference.SameJSON(text, want.Data.AppendJSON(nil)) {
+		if text := listedData(&reader, b, i); !reference.SameJSON(text, want.Data.AppendJSON(nil)) {
 			t.Fatalf("row %d has the data %s, want %s", i, text, want.Data.AppendJSON(nil))
 		}
 		if at, ok := b.RowAt(position); !ok || at != i || b.Search(want.ID) != i {
@@ -130,7 +141,7 @@ func readAll(data []byte) (all []byte, err error) {
 		var reader block.Reader
 		for i := range min(b.Rows, 1000) {
 			if from, to := b.Moves.Of(i); to-from < 1000 {
-				all = reader.AppendDataJSON(reader.AppendRow(all, b, i), b, i)
+				all = append(reader.AppendRow(all, b, i), listedData(&reader, b, i)...)
 			}
 		}
 	})
@@ -181,7 +192,7 @@ func FuzzData(f *testing.F) {
 		var want row.Fields
 		for i := range r.Len() {
 			r.Row(i).Split(&want)
-			got, err := doc.ParseObject(nil, new(block.Reader).AppendDataJSON(nil, b, i))
+			got, err := doc.ParseObject(nil, listedData(new(block.Reader), b, i))
 			if err != nil || !doc.Equal(got, want.Data) {
 				t.Fatalf("%s came back as %s: %v", want.Data.AppendJSON(nil), got.AppendJSON(nil), err)
 			}

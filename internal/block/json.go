@@ -5,14 +5,9 @@ import (
 	"github.com/daybook/daybook/internal/value"
 )
 
-// AppendDataJSON appends an event's data as a JSON object. Lists spend most of
-// their time here, so it does not go by way of a doc.Object.
-func (r *Reader) AppendDataJSON(dst []byte, b *Block, i int) []byte {
-	r.columns = r.columns[:0]
-	return r.appendJSON(dst, r.columnsOf(b, i), i)
-}
-
-// appendJSON puts a comma after every member, and a closing brace takes its place.
+// appendJSON appends an event's data as a JSON object. Lists spend most of their
+// time here, so it does not go by way of a doc.Object. It puts a comma after every
+// member, and a closing brace takes the place of the last.
 func (r *Reader) appendJSON(dst []byte, columns []*Column, i int) []byte {
 	if len(columns) == 0 {
 		return append(dst, "{}"...)
