@@ -88,14 +88,17 @@ func fold(name string) string {
 
 // lacking says that no column fills some fields, and what to do.
 func (n *naming) lacking(missing []field, columns []string) string {
-	var causes, flags []string
+	var causes, absent, flags []string
 	for _, f := range missing {
 		if name := fields[f].name; n.named(f) {
 			causes = append(causes, fmt.Sprintf("--%s names %q, but there is no such column", name, n.flags[f]))
 		} else {
-			causes = append(causes, "there is no column for "+name)
+			absent = append(absent, name)
 		}
 		flags = append(flags, "--"+fields[f].name+" COLUMN")
+	}
+	if len(absent) > 0 {
+		causes = append(causes, "there is no column for "+strings.Join(absent, " or "))
 	}
 	return fmt.Sprintf("%s: use %s; %s", strings.Join(causes, ", and "), strings.Join(flags, " "), listColumns(columns))
 }

@@ -56,6 +56,7 @@ func TestTables(t *testing.T) {
 			want: `1 new 2026-02-28T23:00:00Z me k {"resource":"r"}`},
 		{name: "no such columns", file: "type\nx\n", opts: api.ImportOptions{Subject: "-", At: "-"}, want: "x"},
 		{name: "header alone", file: head + "n\n", warning: "no events"},
+		{name: "no subject or type", file: "n;state;at\n1;x;2026-03-01\n", err: "there is no column for subject or type: use --subject COLUMN --type COLUMN;"},
 		{name: "no subject", file: "n;type;at\n1;x;2026-03-01\n", err: `f, line 1: there is no column for subject: use --subject COLUMN; the columns are "n", "type", "at"`},
 		{name: "flag mistyped", file: head + "n\n", opts: api.ImportOptions{Key: "m"}, err: `--key names "m"`},
 		{name: "omit mistyped", file: head + "n\n", opts: api.ImportOptions{Omit: []string{"m"}}, err: `--omit names "m"`},
