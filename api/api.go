@@ -1,6 +1,6 @@
 // Package api holds the types that the embedded library and the HTTP client
-// share. Package daybook names all of them again, so most programs never
-// import this one.
+// share. Package daybook names again those that the library needs, so a
+// program that embeds it seldom imports this one.
 package api
 
 import (
