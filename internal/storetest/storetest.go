@@ -8,7 +8,9 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 )
 
 // Open opens or creates a store, and closes it when the test ends.
@@ -38,13 +40,9 @@ func Book(t testing.TB, store *local.Store, name string, settings api.Settings) 
 }
 
 // Collect reads a whole list.
-func Collect[T any](t testing.TB, list iter.Seq2[T, error]) (all []T) {
+func Collect[T any](t testing.TB, list iter.Seq2[T, error]) []T {
 	t.Helper()
-	for item, err := range list {
-		if err != nil {
-			t.Fatal(err)
-		}
-		all = append(all, item)
-	}
+	all, err := lists.Collect(list)
+	must.Pass(t, err)
 	return all
 }
