@@ -108,7 +108,11 @@ func TestRarePathsShareAColumn(t *testing.T) {
 		lines = fmt.Appendf(lines, `{"type":"t","data":{"k%d":1,"in":{"k%d":{"x":[2]},"n":3},%q:4%s}}`+"\n", i, i, strings.Repeat("long", 80), late)
 	}
 	b := checkWhole(t, parse(t, lines))
-	if len(b.Columns) > 10 || !slices.ContainsFunc(b.Columns, func(c block.Column) bool { return c.Path == "late" }) {
+	var paths []string
+	for i := range b.Columns {
+		paths = append(paths, b.Columns[i].Path)
+	}
+	if len(paths) > 10 || !slices.Contains(paths, "late") {
 		t.Errorf("there are %d columns; want few, with one for the common path that comes late", len(b.Columns))
 	}
 }
@@ -117,7 +121,8 @@ func TestProjectionKeepsWhatAPathReaches(t *testing.T) {
 	for seed := range uint64(40) {
 		source := generated(t, seed, 60)
 		b := checkWhole(t, source)
-		for _, c := range b.Columns {
+		for i := range b.Columns {
+			c := &b.Columns[i]
 			for _, path := range []string{c.Path, c.Path + ".n", strings.Split(c.Path, ".")[0]} {
 				p := b.Project([]string{path})
 				var f row.Fields
