@@ -59,6 +59,8 @@ type settings struct {
 	cluster    cluster.Options
 	engine     engine.Options
 	membership engine.Membership
+	// through, if set, stands between the engine and the cluster.
+	through func(engine.Cluster) engine.Cluster
 }
 
 func smallBlocks(s *settings) { s.engine.BlockRows = 64 }
@@ -82,7 +84,9 @@ func (s *site) connect(adjust ...func(*settings)) (*settings, error) {
 	c, err := cluster.Connect(s.t.Context(), o.cluster)
 	if err == nil {
 		s.t.Cleanup(c.Close)
-		o.membership.Cluster = c
+		if o.membership.Cluster = c; o.through != nil {
+			o.membership.Cluster = o.through(c)
+		}
 	}
 	return o, err
 }

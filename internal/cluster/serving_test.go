@@ -7,12 +7,15 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/horizon"
 	"github.com/daybook/daybook/internal/backup"
 	"github.com/daybook/daybook/internal/bucket"
 	"github.com/daybook/daybook/internal/cluster/natstest"
@@ -113,30 +116,59 @@ func TestALeaseOutlivesNeitherItsLinkNorItsHolder(t *testing.T) {
 	servers.Wait()
 }
 
+// post sends so many events to the book shop under an Idempotency-Key, and returns the status.
+func post(t *testing.T, running *servertest.Server, key string, events int) int {
+	t.Helper()
+	body := strings.Repeat(`{"subject":"s","type":"noted"}`+"\n", events)
+	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, running.URL+"/v1/books/shop/events", strings.NewReader(body)))
+	request.Header.Set("Idempotency-Key", key)
+	response, err := http.DefaultClient.Do(request)
+	check(t, err)
+	check(t, response.Body.Close())
+	return response.StatusCode
+}
+
+func TestClaimsFollowTheHorizonOnEveryServer(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	here, there, onlooker := s.serve(), s.serve(), s.join()
+	b := must(here.Client.Create(t.Context(), "shop", api.Settings{Horizon: new(must(horizon.Outliving(time.Second / 4)))}))
+	claims := must(onlooker.book(t, "shop").Claims(false))
+	if status := post(t, here, "key", 2); status != http.StatusOK {
+		t.Fatalf("the first call gets %d", status)
+	}
+	eventually(t, "the claim and the keys are gone", func() bool {
+		return must(claims.Info(t.Context())).Events == 0 && must(b.Info(t.Context())).KeysHeld == 0
+	})
+
+	check(t, b.Alter(t.Context(), api.Settings{Horizon: new(horizon.Never())}))
+	if info := must(claims.Info(t.Context())); info.Horizon.IsBounded() || info.Retain != 0 {
+		t.Errorf("the claims are still forgotten: %+v", info)
+	}
+	got := []int{post(t, there, "key", 3), post(t, here, "key", 3), post(t, here, "key", 4)}
+	if want := []int{http.StatusOK, http.StatusOK, http.StatusUnprocessableEntity}; !slices.Equal(got, want) {
+		t.Errorf("a new call, its resend and a longer one get %d, want %d", got, want)
+	}
+	if count := must(b.Count(t.Context(), api.Query{})).Count; count != 5 {
+		t.Errorf("the book has %d events, want 5", count)
+	}
+}
+
 func TestAnIdempotencyKeyHoldsAcrossServers(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, natstest.Options{})
 	servers := []*servertest.Server{s.serve(), s.serve(), s.serve()}
 	b := must(servers[0].Client.Create(t.Context(), "shop", api.Settings{}))
-	post := func(running *servertest.Server, key string, events int) int {
-		body := strings.Repeat(`{"subject":"s","type":"noted"}`+"\n", events)
-		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, running.URL+"/v1/books/shop/events", strings.NewReader(body)))
-		request.Header.Set("Idempotency-Key", key)
-		response, err := http.DefaultClient.Do(request)
-		check(t, err)
-		check(t, response.Body.Close())
-		return response.StatusCode
-	}
 	var want atomic.Int64
 	for round := range 20 {
 		var senders sync.WaitGroup
 		var accepted atomic.Int32
 		for i, running := range servers {
 			senders.Go(func() {
-				if status := post(running, fmt.Sprint("same", round), 2); status != http.StatusOK {
+				if status := post(t, running, fmt.Sprint("same", round), 2); status != http.StatusOK {
 					t.Errorf("the same call gets %d", status)
 				}
-				if post(running, fmt.Sprint("other", round), 2+i) == http.StatusOK {
+				if post(t, running, fmt.Sprint("other", round), 2+i) == http.StatusOK {
 					accepted.Add(1)
 					want.Add(int64(2 + 2 + i))
 				}

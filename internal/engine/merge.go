@@ -50,6 +50,12 @@ func (b *Book) Compact(ctx context.Context) error {
 	if err := b.Sync(0); err != nil {
 		return err
 	}
+	if b.shared != nil {
+		// Writers would wait for as long as the seal waits for a bucket that is down.
+		if err := b.shared.checkBucket(); err != nil {
+			return err
+		}
+	}
 	defer b.shelf.Hurry()()
 	b.merging.Lock()
 	defer b.merging.Unlock()

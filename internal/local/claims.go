@@ -25,20 +25,24 @@ func (b *Book) Claims(create bool) (*Book, error) {
 	}
 	b.settingClaims.Lock()
 	defer b.settingClaims.Unlock()
-	if b.claimsSet {
-		return claims, nil
+	// It looks again after a change, which may have undone a newer one from another server.
+	for !b.claimsSet {
+		mine, err := b.Engine.Info()
+		if err != nil {
+			return nil, err
+		}
+		theirs, err := claims.Engine.Info()
+		if err != nil {
+			return nil, err
+		}
+		if b.claimsSet = theirs.Horizon == mine.Horizon; b.claimsSet {
+			break
+		}
+		if err := claims.Engine.Alter(api.Settings{Horizon: &mine.Horizon, Retain: new(mine.Horizon.RetryWindow())}); err != nil {
+			return nil, err
+		}
 	}
-	mine, err := b.Engine.Info()
-	if err != nil {
-		return nil, err
-	}
-	theirs, err := claims.Engine.Info()
-	if err == nil && theirs.Horizon != mine.Horizon {
-		settings := api.Settings{Horizon: &mine.Horizon, Retain: new(mine.Horizon.RetryWindow())}
-		err = claims.Engine.Alter(settings)
-	}
-	b.claimsSet = err == nil
-	return claims, err
+	return claims, nil
 }
 
 // realignClaims passes on a new horizon at once, since a longer one must reach the claims that are held.

@@ -260,8 +260,15 @@ func (s *Store) SaveProgress(ctx context.Context, hook *Hook, progress Progress)
 		return err
 	}
 	notes := held.Events()
-	if held.Release(); notes < maxProgressNotes {
+	if held.Release(); notes < max(maxProgressNotes, s.nextCutBack.Load()) {
 		return nil
 	}
-	return b.Engine.KeepLatest()
+	err = b.Engine.KeepLatest()
+	if errors.Is(err, api.ErrUnavailable) {
+		// The note is saved, and a hook must not wait for a cluster's bucket at each of the next.
+		s.nextCutBack.Store(notes + maxProgressNotes/16)
+		return nil
+	}
+	s.nextCutBack.Store(0)
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
@@ -23,6 +24,9 @@ type Store struct {
 	books map[string]*Book
 	// stirred is nil while nobody waits.
 	stirred chan struct{}
+
+	// nextCutBack is the size that the book of progress must reach after it could not be cut back.
+	nextCutBack atomic.Int64
 }
 
 // Open opens the store in a directory.
@@ -115,14 +119,21 @@ func (s *Store) Books(context.Context) ([]api.BookInfo, error) {
 
 // Drop implements api.Store.
 func (s *Store) Drop(_ context.Context, name string) error {
-	s.mu.Lock()
-	delete(s.books, name)
-	err := s.Engine.Drop(name)
-	s.mu.Unlock()
-	if err != nil {
+	if err := s.drop(name); err != nil {
 		return err
 	}
 	return errors.Join(s.dropOrphans(changesPrefix, changesBook), s.dropOrphans(claimsPrefix, claimsBook))
+}
+
+func (s *Store) drop(name string) error {
+	s.mu.Lock()
+	delete(s.books, name)
+	if s.Engine.Clustered() {
+		s.mu.Unlock() // every request needs it, and emptying the bucket can take minutes
+	} else {
+		defer s.mu.Unlock()
+	}
+	return s.Engine.Drop(name)
 }
 
 // Get implements api.Store.
