@@ -122,6 +122,20 @@ func (a *admission) admit(c *call) (err error) {
 // touchRows is how many keys' slots are loaded ahead at a time.
 const touchRows = 128
 
+func (a *admission) touchAccounts(batch *row.Batch, from, to int) {
+	if a.balances == nil {
+		return
+	}
+	var moves [touchRows]row.Moves
+	for i := from; i < to; i++ {
+		if batch.Items[i].Malformed() == "" {
+			batch.Row(i).Split(&a.given)
+			moves[i-from] = a.given.Moves
+		}
+	}
+	a.balances.Warm(moves[:to-from])
+}
+
 // touchFirsts loads ahead the slot of each call's first key, which for a crowd of writers is its only one.
 func (a *admission) touchFirsts(group []*call) {
 	a.hashes = a.hashes[:0]
@@ -138,7 +152,9 @@ func (a *admission) judgeAll(c *call) (refused int, err error) {
 	items := c.batch.Items
 	for i := range items {
 		if i%touchRows == 0 && len(items) > 1 {
-			a.hashes = a.keyring.touch(a.hashes, items[i:min(i+touchRows, len(items))])
+			end := min(i+touchRows, len(items))
+			a.hashes = a.keyring.touch(a.hashes, items[i:end])
+			a.touchAccounts(c.batch, i, end)
 		}
 		if err := a.judge(&items[i], c.batch.Row(i), &c.results[i]); err != nil {
 			return -1, err

@@ -32,7 +32,10 @@ func (b *Balances) Admit(moves row.Moves) (verdict api.Verdict, detail string) {
 	verdict = api.Applied
 	// A line's first change holds what it had before the event.
 	for _, c := range b.journal[mark:] {
-		line := &b.lines[c.line]
+		if total := b.entries[c.line].total; total.high == 0 && int64(total.low) >= 0 {
+			continue
+		}
+		line := b.line(c.line)
 		_, fits := line.Total.Int64()
 		if line.Overdrawn() {
 			verdict = api.Insufficient
@@ -51,11 +54,11 @@ func (b *Balances) Admit(moves row.Moves) (verdict api.Verdict, detail string) {
 }
 
 func (b *Balances) post(account, asset []byte, amount int64) {
-	lines := len(b.lines)
+	lines := len(b.entries)
 	line := b.place(account, asset)
-	before := b.lines[line].Total
+	before := b.entries[line].total
 	b.journal = append(b.journal, change{line: line, before: before, made: line == lines})
-	b.lines[line].Total = before.Plus(AmountOf(amount))
+	b.entries[line].total = before.Plus(AmountOf(amount))
 }
 
 // Mark names the present state, for Undo.
@@ -65,7 +68,7 @@ func (b *Balances) Mark() int { return len(b.journal) }
 func (b *Balances) Undo(mark int) {
 	for i := len(b.journal) - 1; i >= mark; i-- {
 		c := b.journal[i]
-		if b.lines[c.line].Total = c.before; c.made {
+		if b.entries[c.line].total = c.before; c.made {
 			b.removeLast()
 		}
 	}

@@ -65,8 +65,8 @@ func TestWhatIsRefusedOrUndoneTakesNoMemory(t *testing.T) {
 		b.Admit(move(fmt.Sprint("empty-", i), "a", 1))
 	}
 	b.Undo(0)
-	if lines := b.Lines("a"); len(b.lines) != 2 || len(b.places) != 2 || lines[0].Total != AmountOf(10) {
-		t.Errorf("%d places and the lines %v are left", len(b.places), b.lines)
+	if lines := b.Lines("a"); len(b.entries) != 2 || usedSlots(&b.table) != 2 || lines[0].Total != AmountOf(10) {
+		t.Errorf("%d places and the lines %v are left", usedSlots(&b.table), b.Lines(""))
 	}
 }
 
@@ -76,5 +76,28 @@ func TestAnAccountAndItsAssetNeverRunTogether(t *testing.T) {
 	s.add([]byte("a"), []byte("bc"), AmountOf(2))
 	if got, want := s.Lines(""), []Line{{"a", "bc", AmountOf(2)}, {"ab", "c", AmountOf(1)}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func usedSlots(t *table) (n int) {
+	for _, slot := range t.slots {
+		n += int(min(slot, 1))
+	}
+	return n
+}
+
+func TestRemovingTheLastEntriesKeepsTheOthers(t *testing.T) {
+	var accounts table
+	place := func(i int) int { return accounts.place(fmt.Append(nil, "a", i/2), fmt.Append(nil, i%2)) }
+	for i := range 5000 {
+		place(i)
+	}
+	for range 4900 { // back through several growths
+		accounts.removeLast()
+	}
+	for i := range 200 {
+		if got := place(i); got != i {
+			t.Fatalf("entry %d is found at %d", i, got)
+		}
 	}
 }

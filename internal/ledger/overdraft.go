@@ -34,8 +34,8 @@ func (s *Sheet) overdrawnBy(moves row.Moves) (lines []Line) {
 	for len(moves) > 0 {
 		var m row.Move
 		m, moves = moves.Next()
-		if line := &s.lines[s.place(m.From, m.Asset)]; line.Overdrawn() {
-			lines = append(lines, *line)
+		if line := s.line(s.place(m.From, m.Asset)); line.Overdrawn() {
+			lines = append(lines, line)
 		}
 	}
 	return lines

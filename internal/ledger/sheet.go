@@ -9,15 +9,12 @@ import (
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/value"
 )
 
 // A Sheet totals moves by account and asset. The zero value is empty.
 type Sheet struct {
-	lines  []Line
-	places map[string]int
-	key    []byte
-	// names is the size of the keys of places.
-	names int
+	table
 	// only, unless nil, has the accounts that are counted.
 	only map[string]bool
 }
@@ -25,7 +22,7 @@ type Sheet struct {
 // Bytes is about the memory that the sheet takes, with a list of its lines.
 func (s *Sheet) Bytes() int {
 	const lineBytes = 200
-	return s.names + lineBytes*len(s.lines)
+	return 2*len(s.names) + lineBytes*len(s.entries)
 }
 
 // A Line is one account's total in one asset.
@@ -37,29 +34,10 @@ type Line struct {
 // Overdrawn reports whether the total is below zero outside world/.
 func (l *Line) Overdrawn() bool { return l.Total.high < 0 && !strings.HasPrefix(l.Account, "world/") }
 
-// place finds or makes a line.
-func (s *Sheet) place(account, asset []byte) int {
-	s.key = append(doc.AppendSized(s.key[:0], account), asset...)
-	i, ok := s.places[string(s.key)]
-	if !ok {
-		if s.places == nil {
-			s.places = map[string]int{}
-		}
-		key := string(s.key)
-		split := len(key) - len(asset)
-		i = len(s.lines)
-		s.places[key], s.names = i, s.names+len(key)
-		s.lines = append(s.lines, Line{Account: key[split-len(account) : split], Asset: key[split:]})
-	}
-	return i
-}
-
-func (s *Sheet) removeLast() {
-	last := len(s.lines) - 1
-	s.key = append(doc.AppendSized(s.key[:0], s.lines[last].Account), s.lines[last].Asset...)
-	delete(s.places, string(s.key))
-	s.names -= len(s.key)
-	s.lines = slices.Delete(s.lines, last, last+1)
+// line returns an entry. Its names borrow the sheet's memory, which only Undo changes.
+func (s *Sheet) line(i int) Line {
+	account, asset := s.namesOf(&s.entries[i])
+	return Line{Account: value.Borrow(account).Text(), Asset: value.Borrow(asset).Text(), Total: s.entries[i].total}
 }
 
 func (s *Sheet) add(account, asset []byte, amount Amount) {
@@ -67,7 +45,7 @@ func (s *Sheet) add(account, asset []byte, amount Amount) {
 		return
 	}
 	i := s.place(account, asset)
-	s.lines[i].Total = s.lines[i].Total.Plus(amount)
+	s.entries[i].total = s.entries[i].total.Plus(amount)
 }
 
 // AddMoves counts an event's moves.
@@ -90,8 +68,8 @@ func (s *Sheet) AddMovesUnder(moves row.Moves, prefix string) {
 // Lines returns the lines under a prefix that are not zero, by account and asset.
 func (s *Sheet) Lines(prefix string) []Line {
 	var lines []Line
-	for _, line := range s.lines {
-		if !line.Total.IsZero() && row.Under(line.Account, prefix) {
+	for i := range s.entries {
+		if line := s.line(i); !line.Total.IsZero() && row.Under(line.Account, prefix) {
 			lines = append(lines, line)
 		}
 	}
