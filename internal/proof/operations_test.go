@@ -107,16 +107,19 @@ func (w *world) importFile() error {
 func (w *world) changeHorizon() error {
 	h := pick(w.Rand, horizon.Never(), must.Get(horizon.Outliving(time.Hour)), must.Get(horizon.Outliving(time.Hour)), must.Get(horizon.Outliving(5*time.Hour)))
 	// A failed change that turns out to be stored is taken as made when it is found, which promises no more.
-	err := w.wrote(w.book.Alter(w.ctx, api.Settings{Horizon: &h}), func([]api.Event) (bool, error) {
+	stored := func([]api.Event) (bool, error) {
 		info, err := w.book.Info(w.ctx)
 		if err != nil || info.Horizon != h || h == w.model.horizon {
 			return false, err
 		}
 		w.model.setHorizon(h)
 		return true, nil
-	})
+	}
+	err := w.wrote(w.book.Alter(w.ctx, api.Settings{Horizon: &h}), stored)
 	if err == nil {
 		w.model.setHorizon(h)
+	} else if made, _ := stored(nil); made { // what failed was its second step, in a system book, so this book goes on
+		w.doubts = nil
 	}
 	return err
 }
