@@ -5,7 +5,7 @@ project_name: daybook
 builds:
   - main: ./cmd/daybook
     env: [CGO_ENABLED=0]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: ["-s -w"]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
