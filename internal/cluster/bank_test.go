@@ -18,6 +18,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/client"
+	"github.com/daybook/daybook/internal/must"
 )
 
 const bankBook, opening = "bank", 100
@@ -82,7 +83,7 @@ func openBank(t *testing.T, servers []*process) *bank {
 	for _, account := range accounts {
 		funding.Moves = append(funding.Moves, api.Move{From: "world/bank", To: account, Asset: "EUR", Amount: opening})
 	}
-	must(must(servers[0].remote.Load().Book(t.Context(), bankBook)).Append(t.Context(), funding))
+	must.Get(must.Get(servers[0].remote.Load().Book(t.Context(), bankBook)).Append(t.Context(), funding))
 	for n := range 2 * len(servers) {
 		b.clients.Go(func() { b.run(n) })
 	}
@@ -210,10 +211,10 @@ func (b *bank) audit() {
 	t := b.t
 	for n, server := range b.servers {
 		b.read(0, n)
-		book := must(server.remote.Load().Book(t.Context(), bankBook))
+		book := must.Get(server.remote.Load().Book(t.Context(), bankBook))
 		stored := map[string]string{}
 		for e, err := range book.Events(t.Context(), api.Query{Where: `type = "moved"`}) {
-			check(t, err)
+			must.Pass(t, err)
 			if late, wasDoubtful := b.doubtful[e.Key]; wasDoubtful {
 				late.Output, late.Return = true, math.MaxInt64
 				b.history, b.applied[e.Key] = append(b.history, late), e.ID.String()
@@ -227,7 +228,7 @@ func (b *bank) audit() {
 		if len(stored) != len(b.applied) {
 			t.Errorf("server %d has %d of %d acknowledged transfers", n, len(stored), len(b.applied))
 		}
-		if v := must(book.Verify(t.Context())); len(v.Damaged) > 0 || v.Blocks == 0 {
+		if v := must.Get(book.Verify(t.Context())); len(v.Damaged) > 0 || v.Blocks == 0 {
 			t.Errorf("server %d verifies as %+v", n, v)
 		}
 		if b.wrote[n] < len(b.applied)/10 {

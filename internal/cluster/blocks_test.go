@@ -16,6 +16,7 @@ import (
 	"github.com/daybook/daybook/horizon"
 	"github.com/daybook/daybook/internal/cluster/natstest"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 )
 
 // fillBlocks makes so many blocks of 48 numbered events.
@@ -23,7 +24,7 @@ func fillBlocks(t *testing.T, b *local.Book, blocks int) {
 	t.Helper()
 	for i := range blocks {
 		fill(t, b, 48*i, 48*(i+1))
-		check(t, b.Compact(t.Context()))
+		must.Pass(t, b.Compact(t.Context()))
 	}
 }
 
@@ -35,7 +36,7 @@ func TestTheCacheTakesOnlyWhatIsReadAndKeepsItsLimit(t *testing.T) {
 
 	m := s.join(func(o *settings) { o.membership.CacheBytes = int64(total / 3) })
 	b := m.book(t, "shop")
-	if count := must(b.Count(t.Context(), api.Query{Where: "n = 100"})).Count; count != 1 {
+	if count := must.Get(b.Count(t.Context(), api.Query{Where: "n = 100"})).Count; count != 1 {
 		t.Errorf("the count is %d", count)
 	}
 	if blocks := len(files(m.dir, "/data")); blocks != 1 {
@@ -53,14 +54,14 @@ func TestReplacedBlocksLeaveTheBucket(t *testing.T) {
 	s := newSite(t, natstest.Options{})
 	fillBlocks(t, s.join(smallBlocks).create(t, "shop", api.Settings{}), 4)
 	b := s.join(func(o *settings) { o.membership.Grace = 100 * time.Millisecond }).book(t, "shop")
-	check(t, b.Compact(t.Context()))
+	must.Pass(t, b.Compact(t.Context()))
 	eventually(t, "one block is left", func() bool { return len(files(s.bucket, "/data")) == 1 })
 	expectNumbered(t, s.join().book(t, "shop"), 4*48)
 
-	for _, path := range must(filepath.Glob(filepath.Join(s.bucket, "*/*/*/data"))) {
-		check(t, os.Remove(path))
+	for _, path := range must.Get(filepath.Glob(filepath.Join(s.bucket, "*/*/*/data"))) {
+		must.Pass(t, os.Remove(path))
 	}
-	if v := must(b.Verify(t.Context())); len(v.Damaged) != 1 {
+	if v := must.Get(b.Verify(t.Context())); len(v.Damaged) != 1 {
 		t.Errorf("with a block gone from the bucket, verify gives %+v", v)
 	}
 }
@@ -73,7 +74,7 @@ func TestWritesGoOnWithoutTheBucketUpToALimit(t *testing.T) {
 	b, other := first.create(t, "shop", api.Settings{}), s.join(small).book(t, "shop")
 	_, dir := b.Engine.Files()
 	obstacle := filepath.Join(s.bucket, "daybook", filepath.Base(dir))
-	check(t, os.WriteFile(obstacle, nil, 0o600))
+	must.Pass(t, os.WriteFile(obstacle, nil, 0o600))
 
 	stored, err := 0, error(nil)
 	for ; err == nil && stored < 1_000_000; stored += 4000 {
@@ -83,7 +84,7 @@ func TestWritesGoOnWithoutTheBucketUpToALimit(t *testing.T) {
 		t.Fatalf("after %d events: %v", stored, err)
 	}
 	first.leave() // so the other server must seal what this one filled
-	check(t, os.Remove(obstacle))
+	must.Pass(t, os.Remove(obstacle))
 	eventually(t, "writes resume", func() bool { _, err := other.Append(t.Context(), numbered(stored-4000, stored)...); return err == nil })
 	expectNumbered(t, s.join().book(t, "shop"), stored)
 }
@@ -95,11 +96,11 @@ func TestErasureReachesTheStreamTheBucketAndEveryCache(t *testing.T) {
 	here, there, away := s.join(smallBlocks), s.join(smallBlocks), s.join(smallBlocks)
 	b := here.create(t, "shop", api.Settings{})
 	person := func(actor string) api.Event { return api.Event{Subject: "person", Type: "noted", Actor: actor} }
-	must(b.Append(t.Context(), person(sealed)))
-	check(t, b.Compact(t.Context()))
-	must(b.Append(t.Context(), person(recent)))
+	must.Get(b.Append(t.Context(), person(sealed)))
+	must.Pass(t, b.Compact(t.Context()))
+	must.Get(b.Append(t.Context(), person(recent)))
 	for _, m := range []*member{there, away} {
-		must(m.book(t, "shop").Show(t.Context(), "person", api.Clocks{}))
+		must.Get(m.book(t, "shop").Show(t.Context(), "person", api.Clocks{}))
 	}
 	away.leave()
 	if !holds(s.bucket, sealed) || !holds(there.dir, sealed) || !holds(away.dir, sealed) || !s.streamHolds(b, recent) {
@@ -111,7 +112,7 @@ func TestErasureReachesTheStreamTheBucketAndEveryCache(t *testing.T) {
 	busy, written := there.book(t, "shop"), 0
 	writer.Go(func() {
 		for ; !stop.Load(); written++ {
-			must(busy.Append(t.Context(), numbered(written, written+1)...))
+			must.Get(busy.Append(t.Context(), numbered(written, written+1)...))
 		}
 	})
 	events, err := b.Erase(t.Context(), "person")
@@ -124,13 +125,13 @@ func TestErasureReachesTheStreamTheBucketAndEveryCache(t *testing.T) {
 		t.Error("the text is still in the bucket, this server's cache or the stream")
 	}
 	eventually(t, "NATS's own files lack the text", func() bool { return !holds(s.nats.Nodes[0].Dir, recent) && !holds(s.nats.Nodes[0].Dir, sealed) })
-	must(busy.Append(t.Context(), person("Late-Secret")))
+	must.Get(busy.Append(t.Context(), person("Late-Secret")))
 	for e, err := range busy.Events(t.Context(), api.Query{Subject: "person"}) {
 		if err != nil || e.Actor != "" {
 			t.Errorf("another server reads %+v, %v", e, err)
 		}
 	}
-	if got := must(b.Count(t.Context(), api.Query{})).Count; got != int64(written+3) {
+	if got := must.Get(b.Count(t.Context(), api.Query{})).Count; got != int64(written+3) {
 		t.Errorf("the book has %d events, want %d", got, written+3)
 	}
 	s.join(func(o *settings) { o.dir = away.dir })
@@ -141,11 +142,11 @@ func TestRetentionDropsBlocksEverywhere(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, natstest.Options{})
 	brief := func(o *settings) { o.membership.Grace = 50 * time.Millisecond }
-	b := s.join(brief).create(t, "logs", api.Settings{Retain: new(time.Second), Horizon: new(must(horizon.Outliving(time.Second / 4)))})
+	b := s.join(brief).create(t, "logs", api.Settings{Retain: new(time.Second), Horizon: new(must.Get(horizon.Outliving(time.Second / 4)))})
 	other := s.join(brief).book(t, "logs")
 	fill(t, b, 0, 32)
 	eventually(t, "the events are gone", func() bool {
-		return must(other.Info(t.Context())).Events == 0 && len(files(s.bucket, "/data")) == 0
+		return must.Get(other.Info(t.Context())).Events == 0 && len(files(s.bucket, "/data")) == 0
 	})
 	fill(t, other, 0, 16)
 	expectNumbered(t, b, 16)
@@ -159,7 +160,7 @@ func TestBooksAreSharedAndCanBeLimited(t *testing.T) {
 	var racers sync.WaitGroup
 	for i, m := range members {
 		racers.Go(func() {
-			must(m.Create(t.Context(), fmt.Sprint("shop", i), api.Settings{}))
+			must.Get(m.Create(t.Context(), fmt.Sprint("shop", i), api.Settings{}))
 			if _, err := m.Create(t.Context(), "same", api.Settings{}); err == nil {
 				created.Add(1)
 			} else if !errors.Is(err, api.ErrExists) {
@@ -169,7 +170,7 @@ func TestBooksAreSharedAndCanBeLimited(t *testing.T) {
 	}
 	racers.Wait()
 	brands := map[string]bool{}
-	for _, info := range must(members[0].Books(t.Context())) {
+	for _, info := range must.Get(members[0].Books(t.Context())) {
 		brands[info.Brand] = true
 	}
 	if created.Load() != 1 || len(brands) != 4 {
@@ -178,7 +179,7 @@ func TestBooksAreSharedAndCanBeLimited(t *testing.T) {
 
 	dropped := members[1].book(t, "same")
 	fillBlocks(t, dropped, 1)
-	check(t, members[2].Drop(t.Context(), "same"))
+	must.Pass(t, members[2].Drop(t.Context(), "same"))
 	if _, err := dropped.Append(t.Context(), numbered(0, 1)...); !errors.Is(err, api.ErrNotFound) || len(files(s.bucket, "/data")) > 0 {
 		t.Errorf("a dropped book answers %v, or has left blocks", err)
 	}
@@ -189,7 +190,7 @@ func TestBooksAreSharedAndCanBeLimited(t *testing.T) {
 	if _, err := limited.Open("shop0"); !errors.Is(err, api.ErrElsewhere) || !strings.Contains(err.Error(), "--books") {
 		t.Errorf("a book that is not held gives %v", err)
 	}
-	if books := must(limited.Books(t.Context())); len(books) != 1 || books[0].Name != "shop1" {
+	if books := must.Get(limited.Books(t.Context())); len(books) != 1 || books[0].Name != "shop1" {
 		t.Errorf("a limited server lists %+v", books)
 	}
 }
@@ -234,10 +235,10 @@ func TestEverythingAtOnce(t *testing.T) {
 	}
 	workers.Wait()
 	for _, b := range append(books, s.join().book(t, "shop")) {
-		if all, kept := must(b.Count(t.Context(), api.Query{})), must(b.Count(t.Context(), api.Query{Where: "n >= 0"})); all.Count != calls*size+6 || kept.Count != calls*size {
+		if all, kept := must.Get(b.Count(t.Context(), api.Query{})), must.Get(b.Count(t.Context(), api.Query{Where: "n >= 0"})); all.Count != calls*size+6 || kept.Count != calls*size {
 			t.Errorf("the book has %d events, of which %d are numbered", all.Count, kept.Count)
 		}
-		if v := must(b.Verify(t.Context())); len(v.Damaged) > 0 {
+		if v := must.Get(b.Verify(t.Context())); len(v.Damaged) > 0 {
 			t.Error(v.Damaged)
 		}
 	}

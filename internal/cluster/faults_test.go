@@ -21,6 +21,7 @@ import (
 	"github.com/daybook/daybook/client"
 	"github.com/daybook/daybook/internal/bucket/buckettest"
 	"github.com/daybook/daybook/internal/cluster/natstest"
+	"github.com/daybook/daybook/internal/must"
 )
 
 var (
@@ -42,7 +43,7 @@ func newProcess(t *testing.T, program string, nats *natstest.Cluster, bucket str
 	p := &process{t: t, log: filepath.Join(t.TempDir(), "log")}
 	var urls []string
 	for _, node := range nats.Nodes {
-		link := must(natstest.NewProxy(node.Address))
+		link := must.Get(natstest.NewProxy(node.Address))
 		t.Cleanup(link.Close)
 		p.links, urls = append(p.links, link), append(urls, "nats://"+natstest.User+"@"+link.Address())
 	}
@@ -52,7 +53,7 @@ func newProcess(t *testing.T, program string, nats *natstest.Cluster, bucket str
 	}
 	t.Cleanup(func() {
 		p.kill()
-		if text := string(must(os.ReadFile(p.log))); strings.Contains(text, "-secret") || strings.Contains(text, `"ERROR"`) || t.Failed() {
+		if text := string(must.Get(os.ReadFile(p.log))); strings.Contains(text, "-secret") || strings.Contains(text, `"ERROR"`) || t.Failed() {
 			t.Errorf("a server's log, which should have no password and no error:\n%s", text)
 		}
 	})
@@ -61,15 +62,15 @@ func newProcess(t *testing.T, program string, nats *natstest.Cluster, bucket str
 
 // start gives the server an empty disk.
 func (p *process) start() {
-	log := must(os.OpenFile(p.log, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600))
-	defer func() { check(p.t, log.Close()) }()
+	log := must.Get(os.OpenFile(p.log, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600))
+	defer func() { must.Pass(p.t, log.Close()) }()
 	p.cmd = exec.CommandContext(p.t.Context(), p.args[0], append(p.args[1:], "--store", p.t.TempDir())...)
 	p.cmd.Stderr = log
-	out := must(p.cmd.StdoutPipe())
-	check(p.t, p.cmd.Start())
+	out := must.Get(p.cmd.StdoutPipe())
+	must.Pass(p.t, p.cmd.Start())
 	var announced struct{ URL string }
-	check(p.t, json.NewDecoder(bufio.NewReader(out)).Decode(&announced))
-	p.remote.Store(must(client.Open(announced.URL, client.Options{RetryFor: -1})))
+	must.Pass(p.t, json.NewDecoder(bufio.NewReader(out)).Decode(&announced))
+	p.remote.Store(must.Get(client.Open(announced.URL, client.Options{RetryFor: -1})))
 }
 
 func (p *process) kill() {
@@ -92,8 +93,8 @@ type fault struct {
 }
 
 func pause(t *testing.T, p *os.Process) (end func()) {
-	check(t, p.Signal(syscall.SIGSTOP))
-	return func() { check(t, p.Signal(syscall.SIGCONT)) }
+	must.Pass(t, p.Signal(syscall.SIGSTOP))
+	return func() { must.Pass(t, p.Signal(syscall.SIGCONT)) }
 }
 
 func TestTransfersStayLinearizableUnderFaults(t *testing.T) {
@@ -110,7 +111,7 @@ func TestTransfersStayLinearizableUnderFaults(t *testing.T) {
 		servers = append(servers, newProcess(t, program, s.nats, s3.URL("faults")))
 		servers[len(servers)-1].start()
 	}
-	must(servers[0].remote.Load().Create(t.Context(), bankBook, api.Settings{}))
+	must.Get(servers[0].remote.Load().Create(t.Context(), bankBook, api.Settings{}))
 	stream := s.streamOf(bankBook)
 
 	bank := openBank(t, servers)
@@ -125,7 +126,7 @@ func TestTransfersStayLinearizableUnderFaults(t *testing.T) {
 			{"the NATS leader is killed", func() func() {
 				node := s.leader(stream)
 				node.Kill()
-				return func() { check(t, node.Start()) }
+				return func() { must.Pass(t, node.Start()) }
 			}, time.Second},
 			{"the NATS leader is paused", func() func() { return pause(t, s.leader(stream).Process) }, time.Second},
 			{"the NATS leader is cut off", func() func() {
@@ -154,7 +155,7 @@ func TestTransfersStayLinearizableUnderFaults(t *testing.T) {
 // streamOf looks a book up in the cluster's list.
 func (s *site) streamOf(book string) string {
 	entry := regexp.MustCompile(`"name":"` + book + `"[^}]*"log":"(\w+)"`)
-	list := must(s.js.Stream(s.t.Context(), "daybook_books"))
+	list := must.Get(s.js.Stream(s.t.Context(), "daybook_books"))
 	for seq := range list.CachedInfo().State.LastSeq {
 		if msg, err := list.GetMsg(s.t.Context(), seq+1); err == nil && entry.Match(msg.Data) {
 			return "daybook_" + string(entry.FindSubmatch(msg.Data)[1])

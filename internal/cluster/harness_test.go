@@ -20,6 +20,7 @@ import (
 	"github.com/daybook/daybook/internal/cluster/natstest"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 )
 
 // A site is NATS and a bucket, which servers in this process join.
@@ -30,26 +31,11 @@ type site struct {
 	bucket string // a directory
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// must is for calls whose failure is not what a test is about.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newSite(t *testing.T, options natstest.Options) *site {
 	t.Helper()
-	s := &site{t: t, nats: must(natstest.Start(t.TempDir(), options)), bucket: t.TempDir()}
+	s := &site{t: t, nats: must.Get(natstest.Start(t.TempDir(), options)), bucket: t.TempDir()}
 	t.Cleanup(s.nats.Close)
-	s.js = must(s.nats.Connect(t.Context()))
+	s.js = must.Get(s.nats.Connect(t.Context()))
 	t.Cleanup(s.js.Conn().Close)
 	return s
 }
@@ -76,7 +62,7 @@ func (s *site) connect(adjust ...func(*settings)) (*settings, error) {
 	o := &settings{dir: s.t.TempDir(), membership: engine.Membership{Log: log, Takeover: time.Second}}
 	o.cluster = cluster.Options{
 		NATS: cluster.Account{URLs: s.nats.URLs(natstest.User)}, Unsynced: true, Log: log,
-		Bucket: must(bucket.Open(s.t.Context(), "file://"+s.bucket)),
+		Bucket: must.Get(bucket.Open(s.t.Context(), "file://"+s.bucket)),
 	}
 	for _, change := range adjust {
 		change(o)
@@ -100,7 +86,7 @@ func (s *site) tryJoin(adjust ...func(*settings)) (*member, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &member{Store: store, dir: o.dir, leave: sync.OnceFunc(func() { check(s.t, store.Close()) })}
+	m := &member{Store: store, dir: o.dir, leave: sync.OnceFunc(func() { must.Pass(s.t, store.Close()) })}
 	s.t.Cleanup(m.leave)
 	return m, nil
 }
@@ -108,13 +94,13 @@ func (s *site) tryJoin(adjust ...func(*settings)) (*member, error) {
 func (s *site) join(adjust ...func(*settings)) *member {
 	s.t.Helper()
 	m, err := s.tryJoin(adjust...)
-	check(s.t, err)
+	must.Pass(s.t, err)
 	return m
 }
 
 // proxied returns a setting that sends a server's traffic through a proxy.
 func (s *site) proxied() (*natstest.Proxy, func(*settings)) {
-	p := must(natstest.NewProxy(s.nats.Nodes[0].Address))
+	p := must.Get(natstest.NewProxy(s.nats.Nodes[0].Address))
 	s.t.Cleanup(p.Close)
 	return p, func(o *settings) { o.cluster.NATS.URLs = "nats://" + natstest.User + "@" + p.Address() }
 }
@@ -122,7 +108,7 @@ func (s *site) proxied() (*natstest.Proxy, func(*settings)) {
 // stream finds a book's stream, which is named as its cache is.
 func (s *site) stream(b *local.Book) jetstream.Stream {
 	_, dir := b.Engine.Files()
-	return must(s.js.Stream(s.t.Context(), "daybook_"+filepath.Base(dir)))
+	return must.Get(s.js.Stream(s.t.Context(), "daybook_"+filepath.Base(dir)))
 }
 
 func (s *site) streamHolds(b *local.Book, text string) bool {
@@ -139,14 +125,14 @@ func (s *site) streamHolds(b *local.Book, text string) bool {
 func (m *member) create(t *testing.T, name string, settings api.Settings) *local.Book {
 	t.Helper()
 	_, err := m.Create(t.Context(), name, settings)
-	check(t, err)
+	must.Pass(t, err)
 	return m.book(t, name)
 }
 
 func (m *member) book(t *testing.T, name string) *local.Book {
 	t.Helper()
 	b, err := m.Open(name)
-	check(t, err)
+	must.Pass(t, err)
 	return b
 }
 
@@ -163,7 +149,7 @@ func fill(t *testing.T, b api.Book, from, to int) {
 	t.Helper()
 	for ; from < to; from += 16 {
 		_, err := b.Append(t.Context(), numbered(from, min(from+16, to))...)
-		check(t, err)
+		must.Pass(t, err)
 	}
 }
 
@@ -172,7 +158,7 @@ func expectNumbered(t *testing.T, b api.Book, n int) {
 	t.Helper()
 	seen := map[string]bool{}
 	for e, err := range b.Events(t.Context(), api.Query{}) {
-		check(t, err)
+		must.Pass(t, err)
 		if seen[e.Key] || string(e.Data) != `{"n":`+e.Key[1:]+`}` {
 			t.Fatalf("%s is doubled or changed: %s", e.Key, e.Data)
 		}

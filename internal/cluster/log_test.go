@@ -15,6 +15,7 @@ import (
 	"github.com/daybook/daybook/horizon"
 	"github.com/daybook/daybook/internal/cluster/natstest"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 )
 
 func TestRacingServersStoreEachKeyOnce(t *testing.T) {
@@ -49,7 +50,7 @@ func TestRacingServersStoreEachKeyOnce(t *testing.T) {
 	}
 	for _, b := range append(books, s.join().book(t, "shop")) {
 		expectNumbered(t, b, 5*calls)
-		if v := must(b.Verify(t.Context())); len(v.Damaged)+len(v.Rebuilt) > 0 || v.Blocks == 0 {
+		if v := must.Get(b.Verify(t.Context())); len(v.Damaged)+len(v.Rebuilt) > 0 || v.Blocks == 0 {
 			t.Errorf("verify gives %+v", v)
 		}
 	}
@@ -64,19 +65,19 @@ func TestNoWriterStarves(t *testing.T) {
 	for range 4 {
 		writers.Go(func() {
 			for !stop.Load() {
-				must(quick.Append(t.Context(), api.Event{Subject: "quick", Type: "noted"}))
+				must.Get(quick.Append(t.Context(), api.Event{Subject: "quick", Type: "noted"}))
 			}
 		})
 	}
 	// Each of these takes many messages, and is lost if any other comes between them.
 	const calls, size = 5, 20_000
 	for i := range calls {
-		must(slow.Append(t.Context(), numbered(i*size, (i+1)*size)...))
+		must.Get(slow.Append(t.Context(), numbered(i*size, (i+1)*size)...))
 	}
 	stop.Store(true)
 	writers.Wait()
 	for _, b := range []*local.Book{quick, s.join().book(t, "shop")} {
-		if got := must(b.Count(t.Context(), api.Query{Where: "n >= 0"})).Count; got != calls*size {
+		if got := must.Get(b.Count(t.Context(), api.Query{Where: "n >= 0"})).Count; got != calls*size {
 			t.Errorf("%d of the slow writer's events are stored, want %d", got, calls*size)
 		}
 	}
@@ -90,13 +91,13 @@ func TestAWriteThatGetsNoAnswerIsSettled(t *testing.T) {
 	link.Back.Store(true)
 	go func() {
 		defer link.Back.Store(false)
-		for must(other.Count(t.Context(), api.Query{})).Count == 0 {
+		for must.Get(other.Count(t.Context(), api.Query{})).Count == 0 {
 			time.Sleep(10 * time.Millisecond)
 		}
 		time.Sleep(1500 * time.Millisecond)
 	}()
-	results := must(b.Append(t.Context(), api.Event{Type: "keyless"}))
-	if count := must(b.Count(t.Context(), api.Query{})).Count; results[0].Verdict != api.Applied || count != 1 {
+	results := must.Get(b.Append(t.Context(), api.Event{Type: "keyless"}))
+	if count := must.Get(b.Count(t.Context(), api.Query{})).Count; results[0].Verdict != api.Applied || count != 1 {
 		t.Errorf("the verdict is %s, and the book has %d events", results[0].Verdict, count)
 	}
 }
@@ -117,7 +118,7 @@ func TestAServerThatIsCutOffRefusesAndThenCatchesUp(t *testing.T) {
 		t.Fatalf("a write gives %v", err)
 	}
 	fill(t, b, 16, 400)
-	check(t, b.Compact(t.Context()))
+	must.Pass(t, b.Compact(t.Context()))
 	eventually(t, "the stream is trimmed", func() bool { return !s.streamHolds(b, "k399") })
 
 	link.Cut(false)
@@ -134,7 +135,7 @@ func TestADamagedStreamStopsTheBook(t *testing.T) {
 		return strings.Replace(stream.CachedInfo().Config.Subjects[0], "*", "piece", 1)
 	}
 	last := func(stream jetstream.Stream) *jetstream.RawStreamMsg {
-		return must(stream.GetLastMsgForSubject(t.Context(), piece(stream)))
+		return must.Get(stream.GetLastMsgForSubject(t.Context(), piece(stream)))
 	}
 	for name, damage := range map[string]func(*local.Book, jetstream.Stream) error{
 		"gap": func(b *local.Book, stream jetstream.Stream) error {
@@ -143,7 +144,7 @@ func TestADamagedStreamStopsTheBook(t *testing.T) {
 			return stream.DeleteMsg(t.Context(), middle)
 		},
 		"end": func(b *local.Book, stream jetstream.Stream) error {
-			must(b.Info(t.Context()))
+			must.Get(b.Info(t.Context()))
 			return stream.DeleteMsg(t.Context(), last(stream).Sequence)
 		},
 		"start": func(_ *local.Book, stream jetstream.Stream) error {
@@ -152,13 +153,13 @@ func TestADamagedStreamStopsTheBook(t *testing.T) {
 		"changed": func(_ *local.Book, stream jetstream.Stream) error {
 			msg := last(stream)
 			msg.Data[len(msg.Data)-2] ^= 1
-			must(s.js.Publish(t.Context(), piece(stream), msg.Data))
+			must.Get(s.js.Publish(t.Context(), piece(stream), msg.Data))
 			return stream.DeleteMsg(t.Context(), msg.Sequence)
 		},
 	} {
 		b := s.join().create(t, name, api.Settings{})
 		fill(t, b, 0, 32)
-		check(t, damage(b, s.stream(b)))
+		must.Pass(t, damage(b, s.stream(b)))
 		if _, err := s.join().Open(name); !errors.Is(err, api.ErrDamaged) {
 			t.Errorf("%s: a new server opens the book with %v", name, err)
 		}
@@ -176,19 +177,19 @@ func TestAKeyIsHeldWhateverTheServersAges(t *testing.T) {
 	s := newSite(t, natstest.Options{})
 	var now atomic.Int64
 	clock := func(o *settings) { o.engine.Elapsed = func() time.Duration { return time.Duration(now.Load()) } }
-	window := must(horizon.Outliving(time.Hour))
+	window := must.Get(horizon.Outliving(time.Hour))
 	old := s.join(clock).create(t, "shop", api.Settings{Horizon: &window})
 	now.Add(int64(10 * time.Hour))
 	// This server starts from the last age in the log, which is ten hours behind.
-	must(s.join(clock).book(t, "shop").Append(t.Context(), numbered(0, 1)...))
-	must(old.Info(t.Context()))
+	must.Get(s.join(clock).book(t, "shop").Append(t.Context(), numbered(0, 1)...))
+	must.Get(old.Info(t.Context()))
 
 	now.Add(int64(window.Guaranteed() - time.Second))
-	if verdict := must(old.Append(t.Context(), numbered(0, 1)...))[0].Verdict; verdict != api.Replayed {
+	if verdict := must.Get(old.Append(t.Context(), numbered(0, 1)...))[0].Verdict; verdict != api.Replayed {
 		t.Errorf("within the window, a resend is %s", verdict)
 	}
 	now.Add(int64(window.Length()))
-	if verdict := must(old.Append(t.Context(), numbered(0, 1)...))[0].Verdict; verdict != api.Applied {
+	if verdict := must.Get(old.Append(t.Context(), numbered(0, 1)...))[0].Verdict; verdict != api.Applied {
 		t.Errorf("after the window, a resend is %s", verdict)
 	}
 }

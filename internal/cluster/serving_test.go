@@ -21,6 +21,7 @@ import (
 	"github.com/daybook/daybook/internal/cluster/natstest"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/replica"
 	"github.com/daybook/daybook/internal/server"
 	"github.com/daybook/daybook/internal/server/servertest"
@@ -37,14 +38,14 @@ func TestTokensHoldOnEveryServer(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, natstest.Options{})
 	here, there := s.serve(), s.serve()
-	admin := here.As(t, must(here.Client.CreateToken(t.Context(), api.Grant{Right: api.Admin})).Secret)
+	admin := here.As(t, must.Get(here.Client.CreateToken(t.Context(), api.Grant{Right: api.Admin})).Secret)
 	if _, err := there.Client.Books(t.Context()); !errors.Is(err, wire.ErrUnauthorized) {
 		t.Fatalf("without a token, another server gives %v", err)
 	}
-	token := must(admin.CreateToken(t.Context(), api.Grant{Right: api.Read}))
-	fill(t, must(admin.Create(t.Context(), "shop", api.Settings{})), 0, 1)
+	token := must.Get(admin.CreateToken(t.Context(), api.Grant{Right: api.Read}))
+	fill(t, must.Get(admin.Create(t.Context(), "shop", api.Settings{})), 0, 1)
 	reader := there.As(t, token.Secret)
-	shop := must(reader.Book(t.Context(), "shop"))
+	shop := must.Get(reader.Book(t.Context(), "shop"))
 	watching, ended := make(chan struct{}, 1), make(chan error, 1)
 	go func() {
 		for _, err := range shop.Watch(t.Context(), api.WatchQuery{}) {
@@ -59,10 +60,10 @@ func TestTokensHoldOnEveryServer(t *testing.T) {
 		}
 	}()
 	eventually(t, "a watcher hears of another server's write", func() bool {
-		must(must(admin.Book(t.Context(), "shop")).Append(t.Context(), api.Event{Type: "noted"}))
+		must.Get(must.Get(admin.Book(t.Context(), "shop")).Append(t.Context(), api.Event{Type: "noted"}))
 		return len(watching) > 0
 	})
-	check(t, admin.RevokeToken(t.Context(), token.ID))
+	must.Pass(t, admin.RevokeToken(t.Context(), token.ID))
 	if _, err := reader.Books(t.Context()); !errors.Is(err, wire.ErrUnauthorized) {
 		t.Errorf("a revoked token gives %v", err)
 	}
@@ -76,15 +77,15 @@ func TestOneServerAtATimeDeliversAHook(t *testing.T) {
 	s := newSite(t, natstest.Options{})
 	var delivered atomic.Int64
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		delivered.Add(int64(strings.Count(string(must(io.ReadAll(r.Body))), `"noted"`)))
+		delivered.Add(int64(strings.Count(string(must.Get(io.ReadAll(r.Body))), `"noted"`)))
 	}))
 	defer receiver.Close()
 	servers := []*servertest.Server{s.serve(), s.serve(), s.serve()}
-	must(servers[0].Client.Create(t.Context(), "shop", api.Settings{}))
-	must(servers[0].Client.AddHook(t.Context(), api.HookSettings{Book: "shop", URL: receiver.URL}))
+	must.Get(servers[0].Client.Create(t.Context(), "shop", api.Settings{}))
+	must.Get(servers[0].Client.AddHook(t.Context(), api.HookSettings{Book: "shop", URL: receiver.URL}))
 	for i, running := range servers {
-		fill(t, must(running.Client.Book(t.Context(), "shop")), 20*i, 20*(i+1))
-		eventually(t, "the hook is up to date", func() bool { return must(running.Client.Hooks(t.Context()))[0].Behind == 0 })
+		fill(t, must.Get(running.Client.Book(t.Context(), "shop")), 20*i, 20*(i+1))
+		eventually(t, "the hook is up to date", func() bool { return must.Get(running.Client.Hooks(t.Context()))[0].Behind == 0 })
 		if running.Stop(); delivered.Load() != int64(20*(i+1)) {
 			t.Fatalf("%d events were delivered, want %d", delivered.Load(), 20*(i+1))
 		}
@@ -95,7 +96,7 @@ func TestALeaseOutlivesNeitherItsLinkNorItsHolder(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, natstest.Options{})
 	link, throughLink := s.proxied()
-	first, second := must(s.connect(throughLink)).membership, must(s.connect()).membership
+	first, second := must.Get(s.connect(throughLink)).membership, must.Get(s.connect()).membership
 	ctx, stop := context.WithCancel(t.Context())
 	var working, started atomic.Int32
 	work := func(ctx context.Context) error {
@@ -120,11 +121,11 @@ func TestALeaseOutlivesNeitherItsLinkNorItsHolder(t *testing.T) {
 func post(t *testing.T, running *servertest.Server, key string, events int) int {
 	t.Helper()
 	body := strings.Repeat(`{"subject":"s","type":"noted"}`+"\n", events)
-	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, running.URL+"/v1/books/shop/events", strings.NewReader(body)))
+	request := must.Get(http.NewRequestWithContext(t.Context(), http.MethodPost, running.URL+"/v1/books/shop/events", strings.NewReader(body)))
 	request.Header.Set("Idempotency-Key", key)
 	response, err := http.DefaultClient.Do(request)
-	check(t, err)
-	check(t, response.Body.Close())
+	must.Pass(t, err)
+	must.Pass(t, response.Body.Close())
 	return response.StatusCode
 }
 
@@ -132,24 +133,24 @@ func TestClaimsFollowTheHorizonOnEveryServer(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, natstest.Options{})
 	here, there, onlooker := s.serve(), s.serve(), s.join()
-	b := must(here.Client.Create(t.Context(), "shop", api.Settings{Horizon: new(must(horizon.Outliving(time.Second / 4)))}))
-	claims := must(onlooker.book(t, "shop").Claims(false))
+	b := must.Get(here.Client.Create(t.Context(), "shop", api.Settings{Horizon: new(must.Get(horizon.Outliving(time.Second / 4)))}))
+	claims := must.Get(onlooker.book(t, "shop").Claims(false))
 	if status := post(t, here, "key", 2); status != http.StatusOK {
 		t.Fatalf("the first call gets %d", status)
 	}
 	eventually(t, "the claim and the keys are gone", func() bool {
-		return must(claims.Info(t.Context())).Events == 0 && must(b.Info(t.Context())).KeysHeld == 0
+		return must.Get(claims.Info(t.Context())).Events == 0 && must.Get(b.Info(t.Context())).KeysHeld == 0
 	})
 
-	check(t, b.Alter(t.Context(), api.Settings{Horizon: new(horizon.Never())}))
-	if info := must(claims.Info(t.Context())); info.Horizon.IsBounded() || info.Retain != 0 {
+	must.Pass(t, b.Alter(t.Context(), api.Settings{Horizon: new(horizon.Never())}))
+	if info := must.Get(claims.Info(t.Context())); info.Horizon.IsBounded() || info.Retain != 0 {
 		t.Errorf("the claims are still forgotten: %+v", info)
 	}
 	got := []int{post(t, there, "key", 3), post(t, here, "key", 3), post(t, here, "key", 4)}
 	if want := []int{http.StatusOK, http.StatusOK, http.StatusUnprocessableEntity}; !slices.Equal(got, want) {
 		t.Errorf("a new call, its resend and a longer one get %d, want %d", got, want)
 	}
-	if count := must(b.Count(t.Context(), api.Query{})).Count; count != 5 {
+	if count := must.Get(b.Count(t.Context(), api.Query{})).Count; count != 5 {
 		t.Errorf("the book has %d events, want 5", count)
 	}
 }
@@ -158,7 +159,7 @@ func TestAnIdempotencyKeyHoldsAcrossServers(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, natstest.Options{})
 	servers := []*servertest.Server{s.serve(), s.serve(), s.serve()}
-	b := must(servers[0].Client.Create(t.Context(), "shop", api.Settings{}))
+	b := must.Get(servers[0].Client.Create(t.Context(), "shop", api.Settings{}))
 	var want atomic.Int64
 	for round := range 20 {
 		var senders sync.WaitGroup
@@ -178,7 +179,7 @@ func TestAnIdempotencyKeyHoldsAcrossServers(t *testing.T) {
 			t.Errorf("%d different calls were accepted under one key", accepted.Load())
 		}
 	}
-	if got := must(b.Count(t.Context(), api.Query{})).Count; got != want.Load() {
+	if got := must.Get(b.Count(t.Context(), api.Query{})).Count; got != want.Load() {
 		t.Errorf("the book has %d events, want %d", got, want.Load())
 	}
 }
@@ -188,37 +189,37 @@ func TestAStoreMovesInAndOut(t *testing.T) {
 	s := newSite(t, natstest.Options{})
 	backUp := func(store api.Store) api.Archive {
 		archive := backup.Directory{FS: vfs.OS, Path: t.TempDir()}
-		must(backup.Take(t.Context(), must(replica.Of(store)), archive, backup.Options{}))
+		must.Get(backup.Take(t.Context(), must.Get(replica.Of(store)), archive, backup.Options{}))
 		return archive
 	}
 	single := storetest.Open(t, t.TempDir(), engine.Options{BlockRows: 64})
-	fill(t, must(single.Create(t.Context(), "shop", api.Settings{})), 0, 208)
+	fill(t, must.Get(single.Create(t.Context(), "shop", api.Settings{})), 0, 208)
 	load := func() error {
-		o := must(s.connect())
+		o := must.Get(s.connect())
 		_, err := backup.Feed(t.Context(), backUp(single), 0, func(catalog []byte, fetch func(string) ([]byte, error)) error {
 			return engine.Load(t.Context(), o.dir, o.engine, o.membership, catalog, fetch)
 		})
 		return err
 	}
-	check(t, load())
+	must.Pass(t, load())
 	if err := load(); !errors.Is(err, api.ErrExists) {
 		t.Errorf("a second load gives %v", err)
 	}
 
 	running := s.serve()
-	b := must(running.Client.Book(t.Context(), "shop"))
+	b := must.Get(running.Client.Book(t.Context(), "shop"))
 	fill(t, b, 0, 304)
-	check(t, b.Promote(t.Context()))
-	must(s.join().book(t, "shop").Append(t.Context(), api.Event{
+	must.Pass(t, b.Promote(t.Context()))
+	must.Get(s.join().book(t, "shop").Append(t.Context(), api.Event{
 		Type: "paid", Key: "k304", Data: []byte(`{"n":304}`), Moves: []api.Move{{From: "world/bank", To: "till", Asset: "EUR", Amount: 1}},
 	}))
 
 	dir, cold := t.TempDir(), s.join()
-	must(backup.Restore(t.Context(), backUp(servertest.Start(t, cold.Store, server.Options{}).Client), 0, dir, engine.Options{}))
+	must.Get(backup.Restore(t.Context(), backUp(servertest.Start(t, cold.Store, server.Options{}).Client), 0, dir, engine.Options{}))
 	if cached := len(files(cold.dir, "/data")); cached > 0 {
 		t.Errorf("a backup has put %d blocks into the cache", cached)
 	}
-	out := must(storetest.Open(t, dir, engine.Options{}).Open("shop"))
+	out := must.Get(storetest.Open(t, dir, engine.Options{}).Open("shop"))
 	fill(t, out, 0, 304)
 	expectNumbered(t, out, 305)
 }
@@ -231,15 +232,15 @@ func TestAWrongSetUpIsRefused(t *testing.T) {
 	}
 	m := s.join(checked(s, natstest.System))
 	single := t.TempDir()
-	check(t, storetest.Open(t, single, engine.Options{}).Close())
+	must.Pass(t, storetest.Open(t, single, engine.Options{}).Close())
 	failure := func(_ *member, err error) error { return err }
 	for want, err := range map[string]error{
 		"sync_interval: always":  failure(unsynced.tryJoin(checked(unsynced, natstest.System))),
 		"in the system account":  failure(s.tryJoin(checked(s, natstest.User))),
 		"uthorization":           failure(s.tryJoin(func(o *settings) { o.cluster.NATS.URLs = s.nats.URLs("daybook:wrong-secret") })),
 		"URLs like":              failure(s.tryJoin(func(o *settings) { o.cluster.NATS.URLs = s.nats.URLs("daybook:%zz-secret") })),
-		"not the bucket":         failure(s.tryJoin(func(o *settings) { o.cluster.Bucket = must(bucket.Open(t.Context(), "file://"+t.TempDir())) })),
-		"NATS does not know":     failure(unsynced.tryJoin(func(o *settings) { o.cluster.Bucket = must(bucket.Open(t.Context(), "file://"+s.bucket)) })),
+		"not the bucket":         failure(s.tryJoin(func(o *settings) { o.cluster.Bucket = must.Get(bucket.Open(t.Context(), "file://"+t.TempDir())) })),
+		"NATS does not know":     failure(unsynced.tryJoin(func(o *settings) { o.cluster.Bucket = must.Get(bucket.Open(t.Context(), "file://"+s.bucket)) })),
 		"a directory of its own": failure(s.tryJoin(func(o *settings) { o.dir = single })),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "-secret") {

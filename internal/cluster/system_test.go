@@ -13,6 +13,7 @@ import (
 	"github.com/daybook/daybook/internal/cluster/natstest"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 )
 
 // An outage stands between a server and its bucket.
@@ -57,17 +58,17 @@ func TestProgressIsCutBackOnceTheBucketAnswers(t *testing.T) {
 	s, link := newSite(t, natstest.Options{}), new(outage)
 	here, there := s.join(link.adjust), s.join()
 	idle, busy := &local.Hook{ID: "idle"}, &local.Hook{ID: "busy"}
-	check(t, there.SaveProgress(t.Context(), idle, local.Progress{Position: 7}))
-	notes := must(there.System("deliveries"))
+	must.Pass(t, there.SaveProgress(t.Context(), idle, local.Progress{Position: 7}))
+	notes := must.Get(there.System("deliveries"))
 	pad := func() {
 		note := api.Event{Subject: busy.ID, Type: "progressed", Data: []byte(`{"position":1}`)}
-		must(notes.Append(t.Context(), slices.Repeat([]api.Event{note}, 17_000)...))
+		must.Get(notes.Append(t.Context(), slices.Repeat([]api.Event{note}, 17_000)...))
 	}
 
 	pad()
 	link.down.Store(true)
 	for position := range uint64(5) {
-		check(t, here.SaveProgress(t.Context(), busy, local.Progress{Position: position}))
+		must.Pass(t, here.SaveProgress(t.Context(), busy, local.Progress{Position: position}))
 	}
 	if waits := link.gets.Load(); waits != 1 {
 		t.Errorf("five notes waited for the bucket %d times", waits)
@@ -76,14 +77,14 @@ func TestProgressIsCutBackOnceTheBucketAnswers(t *testing.T) {
 
 	for i, m := range []*member{here, there, here} {
 		pad()
-		check(t, m.SaveProgress(t.Context(), busy, local.Progress{Position: uint64(100 + i)}))
-		if left := must(notes.Info(t.Context())).Events; left != 2 {
+		must.Pass(t, m.SaveProgress(t.Context(), busy, local.Progress{Position: uint64(100 + i)}))
+		if left := must.Get(notes.Info(t.Context())).Events; left != 2 {
 			t.Fatalf("%d notes are left", left)
 		}
 	}
 	for _, m := range []*member{here, there, s.join()} {
 		for hook, want := range map[*local.Hook]uint64{idle: 7, busy: 102} {
-			if got := must(m.Progress(t.Context(), hook)).Position; got != want {
+			if got := must.Get(m.Progress(t.Context(), hook)).Position; got != want {
 				t.Errorf("%s is at %d, want %d", hook.ID, got, want)
 			}
 		}
@@ -114,7 +115,7 @@ func TestASlowDropHoldsUpNoOtherBook(t *testing.T) {
 		reading.Go(func() { _, err := m.Open("kept"); opened <- err })
 		select {
 		case err := <-opened:
-			check(t, err)
+			must.Pass(t, err)
 		case <-time.After(10 * time.Second):
 			t.Error("another book cannot be reached while the bucket is being emptied")
 		}
@@ -123,7 +124,7 @@ func TestASlowDropHoldsUpNoOtherBook(t *testing.T) {
 	m.create(t, "kept", api.Settings{})
 	m.create(t, "gone", api.Settings{})
 	slow.Store(true)
-	check(t, m.Drop(t.Context(), "gone"))
+	must.Pass(t, m.Drop(t.Context(), "gone"))
 	if reading.Wait(); slow.Load() {
 		t.Error("the drop left the bucket alone")
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/replica"
 	"github.com/daybook/daybook/internal/storetest"
 	"github.com/daybook/daybook/internal/vfs/crashfs"
@@ -92,17 +93,17 @@ func (f *fleet) launch() {
 	for i := range f.nodes {
 		n := &node{disk: crashfs.New(f.Uint64()), skew: pick(f, 0, -time.Hour, 72*time.Hour), cursor: api.FromStart, heard: map[id.ID]bool{}}
 		if f.nodes[i] = n; i > 0 {
-			check(must(replica.Clone(f.ctx, must(replica.Of(f.nodes[i-1].store)), "store", f.options(n))).Close())
+			must.Do(must.Get(replica.Clone(f.ctx, must.Get(replica.Of(f.nodes[i-1].store)), "store", f.options(n))).Close())
 		}
 		f.open(n)
-		check(f.append(n))
-		check(f.setProcess(n))
+		must.Do(f.append(n))
+		must.Do(f.setProcess(n))
 	}
 }
 
 func (f *fleet) open(n *node) {
-	n.store = must(local.Open(f.ctx, "store", f.options(n)))
-	n.book = must(n.store.Ensure(bookName, api.Settings{}))
+	n.store = must.Get(local.Open(f.ctx, "store", f.options(n)))
+	n.book = must.Get(n.store.Ensure(bookName, api.Settings{}))
 }
 
 func (f *fleet) step() {
@@ -193,8 +194,8 @@ func (f *fleet) erase(n *node) error {
 }
 
 func (f *fleet) sync(n, other *node, messages int) (api.Synced, error) {
-	there := must(replica.Of(&line{Store: other.store, left: messages}))
-	reports, err := replica.Sync(f.ctx, must(replica.Of(n.store)), there, api.SyncOptions{})
+	there := must.Get(replica.Of(&line{Store: other.store, left: messages}))
+	reports, err := replica.Sync(f.ctx, must.Get(replica.Of(n.store)), there, api.SyncOptions{})
 	if err != nil {
 		return api.Synced{}, err
 	}
@@ -213,7 +214,7 @@ func (f *fleet) subjects(n *node, clocks api.Clocks) string {
 
 func (f *fleet) state(n *node) string {
 	return text(f.list(n, api.List{})) + f.subjects(n, api.Clocks{Now: f.now}) + n.book.Engine.Zone().String() +
-		text(must(n.book.Process(f.ctx, api.Bound{}))) + text(must(n.book.Balances(f.ctx, "", api.Clocks{})))
+		text(must.Get(n.book.Process(f.ctx, api.Bound{}))) + text(must.Get(n.book.Balances(f.ctx, "", api.Clocks{})))
 }
 
 func (f *fleet) agree(n, other *node) {
@@ -267,18 +268,18 @@ func (f *fleet) read(n *node) {
 func (f *fleet) converge() {
 	// Three syncs along a line reach everyone. The fourth finds nothing to do.
 	for i, pair := range [][2]int{{0, 1}, {1, 2}, {1, 0}, {2, 0}} {
-		if r := must(f.sync(f.nodes[pair[0]], f.nodes[pair[1]], 1<<20)); i == 3 && r.Sent+r.Received+r.Duplicates > 0 {
+		if r := must.Get(f.sync(f.nodes[pair[0]], f.nodes[pair[1]], 1<<20)); i == 3 && r.Sent+r.Received+r.Duplicates > 0 {
 			f.t.Fatalf("the last sync did %+v", r)
 		}
 	}
 	for _, n := range f.nodes {
 		f.agree(n, f.nodes[0])
 		f.read(n)
-		if v := must(n.book.Verify(f.ctx)); len(v.Damaged) > 0 {
+		if v := must.Get(n.book.Verify(f.ctx)); len(v.Damaged) > 0 {
 			f.t.Fatal(v.Damaged)
 		}
 		for first, sent := range f.acknowledged {
-			got := must(n.store.Get(f.ctx, first))
+			got := must.Get(n.store.Get(f.ctx, first))
 			if f.mayBeErased[sent.Subject] && got.Data == nil {
 				sent.Actor, sent.Data = "", nil
 			}

@@ -14,24 +14,14 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/replica"
 	"github.com/daybook/daybook/internal/storetest"
 )
 
 const bookName = "orders"
 
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func text[T any](value T) string { return string(must(json.Marshal(value))) }
+func text[T any](value T) string { return string(must.Get(json.Marshal(value))) }
 
 var errCut = errors.New("the line is cut")
 
@@ -71,25 +61,25 @@ func (s *site) open() *site {
 	return s
 }
 
-func (s *site) book() *local.Book  { return must(s.store.Open(bookName)) }
-func (s *site) peer() replica.Peer { return must(replica.Of(s.store)) }
+func (s *site) book() *local.Book  { return must.Get(s.store.Open(bookName)) }
+func (s *site) peer() replica.Peer { return must.Get(replica.Of(s.store)) }
 
 func (s *site) clone() *site {
 	c := &site{t: s.t, dir: filepath.Join(s.t.TempDir(), "clone")}
-	check(must(replica.Clone(s.t.Context(), s.peer(), c.dir, engine.Options{})).Close())
+	must.Do(must.Get(replica.Clone(s.t.Context(), s.peer(), c.dir, engine.Options{})).Close())
 	return c.open()
 }
 
 func (s *site) copy() *site {
 	c := &site{t: s.t, dir: filepath.Join(s.t.TempDir(), "copy")}
-	check(s.store.Close())
-	check(os.CopyFS(c.dir, os.DirFS(s.dir)))
+	must.Do(s.store.Close())
+	must.Do(os.CopyFS(c.dir, os.DirFS(s.dir)))
 	s.open()
 	return c.open()
 }
 
 func (s *site) add(events string) []api.Result {
-	return must(s.book().AppendJSON(s.t.Context(), []byte(strings.ReplaceAll(events, "} {", "}\n{")), api.AppendOptions{}))
+	return must.Get(s.book().AppendJSON(s.t.Context(), []byte(strings.ReplaceAll(events, "} {", "}\n{")), api.AppendOptions{}))
 }
 
 func (s *site) events() []api.Event {
@@ -110,7 +100,7 @@ func (s *site) stops(other *site, options api.SyncOptions, why string) {
 	s.t.Helper()
 	ctx := s.t.Context()
 	state := func() string {
-		return text(must(s.peer().Survey(ctx, struct{}{}))) + text(must(other.peer().Survey(ctx, struct{}{})))
+		return text(must.Get(s.peer().Survey(ctx, struct{}{}))) + text(must.Get(other.peer().Survey(ctx, struct{}{})))
 	}
 	before := state()
 	for _, pair := range [][2]*site{{s, other}, {other, s}} {
@@ -129,5 +119,5 @@ func (s *site) carryOver(from *site) api.ImportSummary {
 	for _, e := range from.events() {
 		file.WriteString(text(e) + "\n")
 	}
-	return must(s.store.Import(s.t.Context(), bookName, strings.NewReader(file.String()), api.ImportOptions{Reject: func(api.Rejection) error { return nil }}))
+	return must.Get(s.store.Import(s.t.Context(), bookName, strings.NewReader(file.String()), api.ImportOptions{Reject: func(api.Rejection) error { return nil }}))
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/reference"
 	"github.com/daybook/daybook/internal/replica"
 	"github.com/daybook/daybook/internal/row"
@@ -31,7 +32,7 @@ func TestAnyEventTravelsUnchanged(t *testing.T) {
 	}
 	a.add(`{"type":"t","data":{"a":[` + strings.Repeat("1e19,", 200_000) + `1]}}`)
 	a.sync(b, plain)
-	check(a.book().Compact(t.Context()))
+	must.Do(a.book().Compact(t.Context()))
 	if r := a.sync(b, plain); r.Sent != 0 || !reference.SameJSON([]byte(text(a.events())), []byte(text(b.events()))) {
 		t.Error("the replicas differ")
 	}
@@ -41,7 +42,7 @@ func TestAnErasureHoldsAgainstAReplicaThatHasTheData(t *testing.T) {
 	a := newSite(t)
 	a.add(`{"subject":"ana","type":"moved","key":"1","data":{"street":"secret"}}`)
 	b := a.clone()
-	must(a.book().Erase(t.Context(), "ana"))
+	must.Get(a.book().Erase(t.Context(), "ana"))
 	b.add(`{"subject":"ana","type":"late","key":"2","actor":"secret"}`)
 	b.sync(a, plain)
 	for _, s := range []*site{a, b} {
@@ -68,7 +69,7 @@ func TestErasingOneOfTwoDuplicatesWithoutSubjects(t *testing.T) {
 		if mergedBefore {
 			a.sync(sites[1], plain)
 		}
-		must(sites[erased].book().Erase(t.Context(), subjects[erased]))
+		must.Get(sites[erased].book().Erase(t.Context(), subjects[erased]))
 		sites[first].sync(sites[1-first], plain)
 		for _, s := range sites {
 			if events := s.events(); len(events) != 3 || strings.Contains(text(events), "secret") {
@@ -81,7 +82,7 @@ func TestErasingOneOfTwoDuplicatesWithoutSubjects(t *testing.T) {
 
 func TestStageChangesAcrossMergesAndErasures(t *testing.T) {
 	a := newSite(t)
-	must(a.book().SetProcess(t.Context(), `{name: p, stages: [{name: placed, when: seen("placed")}, {name: big, when: amount > 5}]}`))
+	must.Get(a.book().SetProcess(t.Context(), `{name: p, stages: [{name: placed, when: seen("placed")}, {name: big, when: amount > 5}]}`))
 	b := a.clone()
 	cursor := ""
 	hears := func(want string) {
@@ -106,7 +107,7 @@ func TestStageChangesAcrossMergesAndErasures(t *testing.T) {
 	a.add(`{"subject":"older","type":"priced","data":{"amount":9}}`)
 	hears("older entered big;")
 	a.add(`{"subject":"new","type":"placed"}`)
-	must(a.book().Erase(t.Context(), "older"))
+	must.Get(a.book().Erase(t.Context(), "older"))
 	hears("new entered placed;")
 }
 
@@ -123,7 +124,7 @@ func TestSyncsRaceWithWritersAndEachOther(t *testing.T) {
 					t.Error(err)
 				}
 				if n == 2+i {
-					must(s.book().Erase(t.Context(), fmt.Sprint("own-", i)))
+					must.Get(s.book().Erase(t.Context(), fmt.Sprint("own-", i)))
 				}
 			}
 		})
@@ -143,16 +144,16 @@ func TestSyncsRaceWithWritersAndEachOther(t *testing.T) {
 func TestABlockThatComesBack(t *testing.T) {
 	a := newSite(t)
 	a.add(`{"type":"first"}`)
-	check(a.book().Compact(t.Context()))
+	must.Do(a.book().Compact(t.Context()))
 	b := a.clone()
 	b.add(`{"type":"t","key":"k"}`)
 	time.Sleep(2 * time.Millisecond)
 	a.add(`{"type":"t","key":"k"}`)
-	reader := must(a.book().Engine.Snapshot())
-	check(a.book().Compact(t.Context()))
+	reader := must.Get(a.book().Engine.Snapshot())
+	must.Do(a.book().Compact(t.Context()))
 	a.sync(b, plain)
 	reader.Release()
-	check(a.store.Close())
+	must.Do(a.store.Close())
 	if events := a.open().events(); len(events) != 2 {
 		t.Fatal(text(events))
 	}

@@ -10,23 +10,24 @@ import (
 	"github.com/daybook/daybook/horizon"
 	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/storetest"
 )
 
 func (s *site) reopen(options engine.Options) *site {
-	check(s.store.Close())
+	must.Do(s.store.Close())
 	s.store = storetest.Open(s.t, s.dir, options)
 	return s
 }
 
 func (s *site) balances() string {
-	return text(must(s.book().Balances(s.t.Context(), "", api.Clocks{})))
+	return text(must.Get(s.book().Balances(s.t.Context(), "", api.Clocks{})))
 }
 
 // parcelFor returns the next parcel that a sync would send.
 func (s *site) parcelFor(to *site) *engine.Parcel {
-	return new(must(s.book().Engine.Parcel(must(to.book().Engine.Summary()).Holding, true)))
+	return new(must.Get(s.book().Engine.Parcel(must.Get(to.book().Engine.Summary()).Holding, true)))
 }
 
 func TestReceivedMovesAreJudged(t *testing.T) {
@@ -53,9 +54,9 @@ func TestANewHomeWhoseClockIsBehind(t *testing.T) {
 	third := old.clone()
 	old.add(move("in", "world/card", "escrow"))
 	home := old.clone().reopen(engine.Options{Now: func() time.Time { return time.Now().Add(-time.Hour) }})
-	check(home.book().Promote(t.Context()))
+	must.Do(home.book().Promote(t.Context()))
 	home.add(move("out", "escrow", "shop"))
-	check(home.book().Compact(t.Context()))
+	must.Do(home.book().Compact(t.Context()))
 	if home.sync(third, plain); third.balances() != home.balances() {
 		t.Errorf("the replica has %s", third.balances())
 	}
@@ -72,7 +73,7 @@ func TestAParcelEndsWithAWholeCall(t *testing.T) {
 		a.add(strings.Repeat(`{"type":"t"} `, call))
 	}
 	for range 3 {
-		if receipt := must(b.book().Receive(a.parcelFor(b))); receipt.Events != call {
+		if receipt := must.Get(b.book().Receive(a.parcelFor(b))); receipt.Events != call {
 			t.Fatalf("a parcel had %d events, and a call has %d", receipt.Events, call)
 		}
 	}
@@ -84,15 +85,15 @@ func TestMovesOlderThanWhatRetentionDropped(t *testing.T) {
 	dropper := home.clone().reopen(engine.Options{Inline: true, Now: func() time.Time { return now }, Elapsed: func() time.Duration { return uptime }})
 	home.add(move("in", "world/card", "escrow"))
 	book := dropper.book()
-	check(book.Alter(t.Context(), api.Settings{Horizon: new(must(horizon.Outliving(time.Minute))), Retain: new(time.Hour)}))
+	must.Do(book.Alter(t.Context(), api.Settings{Horizon: new(must.Get(horizon.Outliving(time.Minute))), Retain: new(time.Hour)}))
 	now = now.Add(time.Hour)
 	dropper.add(`{"type":"dropped"}`)
-	check(book.Compact(t.Context()))
+	must.Do(book.Compact(t.Context()))
 	now, uptime = now.Add(48*time.Hour), time.Hour
-	if check(book.Engine.Tick()); len(dropper.events()) != 0 {
+	if must.Do(book.Engine.Tick()); len(dropper.events()) != 0 {
 		t.Fatal("nothing was dropped")
 	}
-	check(book.Alter(t.Context(), api.Settings{Retain: new(time.Duration(0))}))
+	must.Do(book.Alter(t.Context(), api.Settings{Retain: new(time.Duration(0))}))
 	for range 2 {
 		if home.sync(dropper, plain); dropper.balances() != home.balances() {
 			t.Fatalf("the replica has %s, and the home %s", dropper.balances(), home.balances())

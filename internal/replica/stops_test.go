@@ -13,6 +13,7 @@ import (
 	"github.com/daybook/daybook/horizon"
 	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/engine"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/storetest"
 )
@@ -58,13 +59,15 @@ func TestACopiedDirectory(t *testing.T) {
 func TestOneIDWithTwoContents(t *testing.T) {
 	for why, write := range map[string]func(s *site, n string){
 		"hold different events": func(s *site, n string) { s.add(`{"subject":"s","type":"t","data":{"n":"` + n + `"}}`) },
-		"two different records": func(s *site, n string) { must(s.book().SetProcess(t.Context(), "name: "+n+"\nstages: [{name: s}]")) },
+		"two different records": func(s *site, n string) {
+			must.Get(s.book().SetProcess(t.Context(), "name: "+n+"\nstages: [{name: s}]"))
+		},
 	} {
 		original := newSite(t)
 		one, other := original.clone(), original.clone()
 		frozen := engine.Options{Now: func() time.Time { return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC) }}
 		for n, s := range map[string][2]*site{"a": {original, one}, "b": {original.copy(), other}} {
-			check(s[0].store.Close())
+			must.Do(s[0].store.Close())
 			s[0].store = storetest.Open(t, s[0].dir, frozen)
 			write(s[0], n)
 			s[0].sync(s[1], plain)
@@ -77,7 +80,7 @@ func TestTwoHomes(t *testing.T) {
 	home := newSite(t)
 	home.add(move("fund", "world/card", "escrow"))
 	heir, rival, witness := home.clone(), home.clone(), home.clone()
-	check(errors.Join(heir.book().Promote(t.Context()), rival.book().Promote(t.Context())))
+	must.Do(errors.Join(heir.book().Promote(t.Context()), rival.book().Promote(t.Context())))
 	home.stops(heir, plain, "--handover")
 	heir.stops(rival, plain, "--handover")
 	heir.add(move("one", "escrow", "ana"))
@@ -90,7 +93,7 @@ func TestTwoHomes(t *testing.T) {
 	home.sync(late, plain)
 	late.stops(witness, handover, "could overdraw")
 	// A move that slips in after the comparison is caught too.
-	parcel := must(heir.book().Engine.Parcel(must(home.book().Engine.Summary()).Holding, false))
+	parcel := must.Get(heir.book().Engine.Parcel(must.Get(home.book().Engine.Summary()).Holding, false))
 	if _, err := home.book().Receive(&parcel); !errors.Is(err, api.ErrInvalid) {
 		t.Errorf("a home that lacks a move was accepted: %v", err)
 	}
@@ -104,15 +107,15 @@ func TestStrangers(t *testing.T) {
 	a.stops(newSite(t), plain, "started apart")
 	b := a.clone()
 	a.add(`{"type":"must not travel before every book is checked"}`)
-	must(a.store.Create(t.Context(), "tickets", api.Settings{}))
-	must(b.store.Create(t.Context(), "tickets", api.Settings{}))
+	must.Get(a.store.Create(t.Context(), "tickets", api.Settings{}))
+	must.Get(b.store.Create(t.Context(), "tickets", api.Settings{}))
 	a.stops(b, plain, "created apart")
-	check(b.store.Drop(t.Context(), "tickets"))
-	must(b.store.Create(t.Context(), "ticks", api.Settings{Brand: "TIC"}))
+	must.Do(b.store.Drop(t.Context(), "tickets"))
+	must.Get(b.store.Create(t.Context(), "ticks", api.Settings{Brand: "TIC"}))
 	a.stops(b, plain, "the brand TIC belongs to")
-	check(b.store.Drop(t.Context(), "ticks"))
+	must.Do(b.store.Drop(t.Context(), "ticks"))
 	a.sync(b, plain)
-	check(a.store.Drop(t.Context(), bookName))
+	must.Do(a.store.Drop(t.Context(), bookName))
 	a.stops(b, plain, "has been dropped")
 }
 
@@ -122,31 +125,31 @@ func TestRetention(t *testing.T) {
 	keeper.add(`{"type":"old","key":"old"}`)
 	dropper := keeper.clone()
 	keeper.add(`{"type":"old too"}`)
-	check(dropper.store.Close())
+	must.Do(dropper.store.Close())
 	dropper.store = storetest.Open(t, dropper.dir, engine.Options{Inline: true, Now: func() time.Time { return now }, Elapsed: func() time.Duration { return uptime }})
 	keeper.sync(dropper, plain)
 	book := dropper.book()
-	check(book.Alter(t.Context(), api.Settings{Horizon: new(must(horizon.Outliving(time.Minute))), Retain: new(time.Hour)}))
-	check(book.Compact(t.Context()))
+	must.Do(book.Alter(t.Context(), api.Settings{Horizon: new(must.Get(horizon.Outliving(time.Minute))), Retain: new(time.Hour)}))
+	must.Do(book.Compact(t.Context()))
 	keeper.add(`{"type":"recent","key":"recent"}`)
 	now, uptime = now.Add(48*time.Hour), uptime+10*time.Minute
 	keeper.sync(dropper, plain)
 	// The clock has leapt, but the key that just came is inside its horizon. The first was stored under Never.
-	if check(book.Engine.Tick()); len(dropper.events()) != 3 {
+	if must.Do(book.Engine.Tick()); len(dropper.events()) != 3 {
 		t.Fatalf("live keys were dropped, leaving %s", text(dropper.events()))
 	}
 	uptime += 3 * time.Minute
-	if check(book.Engine.Tick()); dropper.add(`{"type":"recent","key":"recent"}`)[0].Verdict != api.Replayed {
+	if must.Do(book.Engine.Tick()); dropper.add(`{"type":"recent","key":"recent"}`)[0].Verdict != api.Replayed {
 		t.Fatal("a key that a sync brought was forgotten early")
 	}
 	uptime += 2 * time.Minute
-	check(book.Engine.Tick())
+	must.Do(book.Engine.Tick())
 	if r := keeper.sync(dropper, plain); r.Sent != 0 || len(dropper.events()) != 2 || len(keeper.events()) != 3 {
 		t.Fatalf("after %+v, the book with retention has %s", r, text(dropper.events()))
 	}
 	keeper.add(move("m", "world/card", "escrow"))
 	keeper.stops(dropper, plain, "--retain forever")
-	check(book.Alter(t.Context(), api.Settings{Retain: new(time.Duration(0))}))
+	must.Do(book.Alter(t.Context(), api.Settings{Retain: new(time.Duration(0))}))
 	keeper.sync(dropper, plain)
 }
 
@@ -156,8 +159,8 @@ func TestMalformedParcels(t *testing.T) {
 	other := home.clone()
 	other.add(`{"subject":"s","type":"t","key":"k","data":{"a":[1.5,{"b":"text"},null],"big":1e400}} {"type":"u"}`)
 	book := home.book()
-	before := must(book.Engine.Summary())
-	sound := must(other.book().Engine.Parcel(before.Holding, true))
+	before := must.Get(book.Engine.Summary())
+	sound := must.Get(other.book().Engine.Parcel(before.Holding, true))
 	first, _ := doc.Sized(sound.Rows)
 	edited := func(edit func(f *row.Fields)) engine.Parcel {
 		var f row.Fields
@@ -195,7 +198,7 @@ func TestMalformedParcels(t *testing.T) {
 		if _, err := book.Receive(&parcel); !errors.Is(err, api.ErrInvalid) {
 			t.Errorf("%s: got %v", name, err)
 		}
-		if after := must(book.Engine.Summary()); text(after) != text(before) || len(home.events()) != 1 {
+		if after := must.Get(book.Engine.Summary()); text(after) != text(before) || len(home.events()) != 1 {
 			t.Fatalf("%s left %s", name, text(after))
 		}
 	}
@@ -209,7 +212,7 @@ func TestMalformedParcels(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if v := must(book.Verify(t.Context())); len(v.Damaged) > 0 || text(home.events()) == "" {
+	if v := must.Get(book.Verify(t.Context())); len(v.Damaged) > 0 || text(home.events()) == "" {
 		t.Fatal(v.Damaged)
 	}
 }
