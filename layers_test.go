@@ -15,7 +15,8 @@ const module = "github.com/daybook/daybook"
 var layers = []string{
 	"id horizon calendar vfs testenv must lists spelling orders lookup",
 	"value",
-	"api keys wal expr doc yamltree",
+	"api",
+	"apierr keys wal expr doc yamltree",
 	"pages row reference bucket",
 	"column fold flat aggregate",
 	"block condition importer",

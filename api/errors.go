@@ -24,17 +24,6 @@ var (
 	ErrElsewhere = errors.New("held by other servers")
 )
 
-// Errorf formats an error as [fmt.Errorf] does and marks it as being of a kind,
-// without adding to its message.
-func Errorf(kind error, format string, args ...any) error {
-	return &marked{kind: kind, err: fmt.Errorf(format, args...)}
-}
-
-type marked struct{ kind, err error }
-
-func (m *marked) Error() string   { return m.err.Error() }
-func (m *marked) Unwrap() []error { return []error{m.kind, m.err} }
-
 // A Refusal is the error of an atomic append that stored nothing. It describes
 // the first event that was refused.
 type Refusal struct {
@@ -46,14 +35,4 @@ type Refusal struct {
 
 func (r *Refusal) Error() string {
 	return fmt.Sprintf("event %d is refused (%s): %s", r.Index+1, r.Verdict, r.Detail)
-}
-
-// FirstRefusal returns the [*Refusal] that aborted an atomic call, or nil.
-func FirstRefusal(results []Result) error {
-	for i := range results {
-		if r := &results[i]; !r.Verdict.OK() && r.Verdict != Aborted {
-			return &Refusal{Index: i, Verdict: r.Verdict, Detail: r.Detail}
-		}
-	}
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/wire"
@@ -46,7 +47,7 @@ func (b *Book) appendEvents(ctx context.Context, events []api.Event, options api
 		}
 	}
 	if err != nil {
-		err = api.FirstRefusal(results)
+		err = apierr.FirstRefusal(results)
 	}
 	return results, err
 }
@@ -118,7 +119,7 @@ func (b *Book) AppendJSON(ctx context.Context, events []byte, options api.Append
 		body: events, mediaType: wire.JSONLines, keyed: sync.OnceValue(func() bool { return allKeyed(events) }),
 	})
 	if problem, ok := errors.AsType[*wire.Problem](err); ok {
-		if refusal := api.FirstRefusal(problem.Results); refusal != nil {
+		if refusal := apierr.FirstRefusal(problem.Results); refusal != nil {
 			return problem.Results, refusal
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/wire"
 )
 
@@ -55,7 +56,7 @@ func Open(address string, options Options) (*Store, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		// The address is left out, since it may hold a password.
-		return nil, api.Errorf(api.ErrInvalid, "a server's URL looks like http://127.0.0.1:8642, with no user, password or query")
+		return nil, apierr.Errorf(api.ErrInvalid, "a server's URL looks like http://127.0.0.1:8642, with no user, password or query")
 	}
 	s := &Store{base: strings.TrimRight(u.String(), "/"), name: u.Host, retryFor: cmp.Or(options.RetryFor, 10*time.Second)}
 	if token := strings.TrimSpace(options.Token); token != "" {

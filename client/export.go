@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/wire"
 )
 
@@ -13,7 +14,7 @@ import (
 // "parquet", and returns how many there were. After an error, what was written is incomplete.
 func (b *Book) ExportTable(ctx context.Context, w io.Writer, format string, query api.Query) (int64, error) {
 	if query.Sort != "" || query.Newest || query.Limit != 0 {
-		return 0, api.Errorf(api.ErrInvalid, "a server exports in id order, with no limit: narrow the filter instead")
+		return 0, apierr.Errorf(api.ErrInvalid, "a server exports in id order, with no limit: narrow the filter instead")
 	}
 	events := eventParams(query)
 	params := wire.ExportParams{Format: format, FilterParams: events.FilterParams, RangeParams: events.RangeParams}

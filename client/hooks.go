@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/wire"
 )
 
@@ -24,7 +25,7 @@ func (s *Store) Hooks(ctx context.Context) ([]api.Hook, error) {
 // RemoveHook implements [api.Store].
 func (s *Store) RemoveHook(ctx context.Context, id string) error {
 	if id == "" {
-		return api.Errorf(api.ErrNotFound, `there is no hook ""`)
+		return apierr.Errorf(api.ErrNotFound, `there is no hook ""`)
 	}
 	_, err := s.fetch(ctx, request{method: http.MethodDelete, path: hooksPath + "/" + segment(id)})
 	return err

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/wire"
 )
 
@@ -138,7 +139,7 @@ func (s *Store) problemOf(ctx context.Context, response *http.Response) error {
 	}
 	_ = response.Body.Close()
 	if response.StatusCode == http.StatusRequestHeaderFieldsTooLarge {
-		return api.Errorf(api.ErrTooLarge, "the query is too long to send: a filter is limited to 64 KiB")
+		return apierr.Errorf(api.ErrTooLarge, "the query is too long to send: a filter is limited to 64 KiB")
 	}
 	return wire.Status(response.StatusCode, fmt.Sprintf("%s answered with the status %d, and not as Daybook does: check the URL", s.name, response.StatusCode))
 }
@@ -190,7 +191,7 @@ func call[Out any](ctx context.Context, s *Store, r request) (out Out, err error
 func callWith[Out, In any](ctx context.Context, s *Store, method, path string, in In) (out Out, err error) {
 	body, err := wire.EncodeBody(in)
 	if err != nil {
-		return out, api.Errorf(api.ErrInvalid, "%w", err)
+		return out, apierr.Errorf(api.ErrInvalid, "%w", err)
 	}
 	return call[Out](ctx, s, request{method: method, path: path, body: body, mediaType: wire.JSON})
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/value"
 )
 
@@ -35,7 +36,7 @@ type proposal struct {
 // if it is a side step: most subjects skip it and nothing depends on it.
 func Draft(name string, survey *Survey) (string, error) {
 	if len(survey.routes) == 0 {
-		return "", api.Errorf(api.ErrNotFound, "there are no events to draft a process from: import some first")
+		return "", apierr.Errorf(api.ErrNotFound, "there are no events to draft a process from: import some first")
 	}
 	stages, total := survey.proposals()
 	arrange(stages, total)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/row"
@@ -62,10 +63,10 @@ func (p *Process) Fold(events []api.Event, zone *time.Location, now time.Time) (
 	}
 	for i, event := range events {
 		if event.Subject != subject {
-			return api.Story{}, api.Errorf(api.ErrInvalid, "event %d is about %q and event 1 about %q: fold one subject at a time", i+1, event.Subject, subject)
+			return api.Story{}, apierr.Errorf(api.ErrInvalid, "event %d is about %q and event 1 about %q: fold one subject at a time", i+1, event.Subject, subject)
 		}
 		if rows[i], err = encode(event); err != nil {
-			return api.Story{}, api.Errorf(api.ErrInvalid, "event %d: %w", i+1, err)
+			return api.Story{}, apierr.Errorf(api.ErrInvalid, "event %d: %w", i+1, err)
 		}
 		ids[event.ID.N] = event.ID
 	}

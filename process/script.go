@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/row"
@@ -43,7 +44,7 @@ func readScript(source []byte, load func(name string) ([]byte, error)) (*script,
 	}
 	for key := range document.Root.Pairs {
 		if key.Text() == "stages" {
-			return nil, api.Errorf(api.ErrInvalid, "this is a definition, not a test file: a test file has process, which names the definition, and cases")
+			return nil, apierr.Errorf(api.ErrInvalid, "this is a definition, not a test file: a test file has process, which names the definition, and cases")
 		}
 	}
 	fields := document.Root.Fields("process", "tz", "cases")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/aggregate"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/ledger"
@@ -50,7 +51,7 @@ func Balances(ctx context.Context, s *snapshot.Snapshot, prefix string, clocks a
 	for i, line := range lines {
 		total, fits := line.Total.Int64()
 		if !fits {
-			return nil, api.Errorf(api.ErrTooLarge, "at that instant %q holds %s of %q, which is past the limit of a balance", line.Account, line.Total, line.Asset)
+			return nil, apierr.Errorf(api.ErrTooLarge, "at that instant %q holds %s of %q, which is past the limit of a balance", line.Account, line.Total, line.Asset)
 		}
 		balances[i] = api.Balance{Account: line.Account, Asset: line.Asset, Balance: total}
 	}

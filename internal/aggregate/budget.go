@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/value"
 )
 
@@ -33,7 +34,7 @@ func Afford(ctx context.Context, bytes int, advice string) error {
 }
 
 func (b *budget) exceeded(advice string) error {
-	return api.Errorf(api.ErrTooLarge, "the query needs more than its %d bytes of memory: %s", b.limit, advice)
+	return apierr.Errorf(api.ErrTooLarge, "the query needs more than its %d bytes of memory: %s", b.limit, advice)
 }
 
 // allows reports whether so many bytes are left. The nil budget has no end.

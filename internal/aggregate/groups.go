@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/expr"
 	"github.com/daybook/daybook/internal/value"
@@ -58,7 +59,7 @@ func (g *Groups) Add(inputs [][]value.Value) error {
 			continue
 		}
 		if combinations *= len(g.cleaned[i]); combinations > maxCombinations {
-			g.meter.err = api.Errorf(api.ErrTooLarge, "one row falls into more than %d groups: group by fewer arrays", maxCombinations)
+			g.meter.err = apierr.Errorf(api.ErrTooLarge, "one row falls into more than %d groups: group by fewer arrays", maxCombinations)
 			return g.meter.err
 		}
 	}

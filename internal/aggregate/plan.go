@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/expr"
 	"github.com/daybook/daybook/internal/value"
@@ -84,12 +85,12 @@ func NewPlan(q api.StatsQuery, zone *time.Location, now int64) (*Plan, error) {
 }
 
 // Invalid marks a mistake in the named part of a query.
-func Invalid(part string, err error) error { return api.Errorf(api.ErrInvalid, "%s: %w", part, err) }
+func Invalid(part string, err error) error { return apierr.Errorf(api.ErrInvalid, "%s: %w", part, err) }
 
 // CheckLimit refuses a negative limit.
 func CheckLimit(limit int) error {
 	if limit < 0 {
-		return api.Errorf(api.ErrInvalid, "the limit is %d: give a positive one, or 0 for none", limit)
+		return apierr.Errorf(api.ErrInvalid, "the limit is %d: give a positive one, or 0 for none", limit)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/replica"
 )
@@ -123,7 +124,7 @@ func Take(ctx context.Context, source replica.Peer, archive api.Archive, options
 // checkName keeps a server from choosing paths.
 func checkName(name string) error {
 	if strings.Trim(name, "0123456789abcdef-") != "" {
-		return api.Errorf(api.ErrInvalid, "%.80q is not a block's name", name)
+		return apierr.Errorf(api.ErrInvalid, "%.80q is not a block's name", name)
 	}
 	return nil
 }
@@ -138,11 +139,11 @@ func (t *taking) plan(ctx context.Context, image *engine.Image) (held []string, 
 		return nil, err
 	}
 	if len(t.catalogs) == 0 && t.stranger != "" {
-		return nil, api.Errorf(api.ErrExists, "the destination holds %.80q, which is no part of a backup: name a new or empty one", t.stranger)
+		return nil, apierr.Errorf(api.ErrExists, "the destination holds %.80q, which is no part of a backup: name a new or empty one", t.stranger)
 	}
 	for _, earlier := range t.catalogs {
 		if earlier.incarnation != image.Incarnation {
-			return nil, api.Errorf(api.ErrExists, "the destination holds another store's backups: name a new one (a restored or cloned store counts as another)")
+			return nil, apierr.Errorf(api.ErrExists, "the destination holds another store's backups: name a new one (a restored or cloned store counts as another)")
 		}
 		t.summary.Number = earlier.Number + 1
 	}
@@ -184,18 +185,18 @@ func Feed(ctx context.Context, archive api.Archive, number int, fill func(catalo
 		return api.BackupInfo{}, err
 	}
 	if len(c.catalogs) == 0 {
-		return api.BackupInfo{}, api.Errorf(api.ErrNotFound, "there is no finished backup there")
+		return api.BackupInfo{}, apierr.Errorf(api.ErrNotFound, "there is no finished backup there")
 	}
 	matches := slices.DeleteFunc(slices.Clone(c.catalogs), func(found catalog) bool { return number != 0 && found.Number != number })
 	if len(matches) == 0 {
-		return api.BackupInfo{}, api.Errorf(api.ErrNotFound, "there is no backup %d: the latest is %d", number, c.catalogs[len(c.catalogs)-1].Number)
+		return api.BackupInfo{}, apierr.Errorf(api.ErrNotFound, "there is no backup %d: the latest is %d", number, c.catalogs[len(c.catalogs)-1].Number)
 	}
 	chosen := matches[len(matches)-1]
 	data, err := archive.Get(ctx, chosen.name())
 	if err == nil {
 		err = fill(data, func(name string) ([]byte, error) {
 			if _, there := c.sizes[blockPrefix+name]; !there {
-				return nil, api.Errorf(api.ErrDamaged, "%s is missing", blockPrefix+name)
+				return nil, apierr.Errorf(api.ErrDamaged, "%s is missing", blockPrefix+name)
 			}
 			return archive.Get(ctx, blockPrefix+name)
 		})

@@ -17,6 +17,7 @@ import (
 	"gocloud.dev/gcerrors"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/vfs"
 )
 
@@ -33,7 +34,7 @@ func Open(ctx context.Context, address string) (*Bucket, error) {
 	u, err := url.Parse(address)
 	if err != nil || !wellFormed(u) {
 		// The address is left out, since it may hold a secret.
-		return nil, api.Errorf(api.ErrInvalid, "a bucket's URL looks like s3://BUCKET/PREFIX?region=REGION or file:///DIR, with no user or password")
+		return nil, apierr.Errorf(api.ErrInvalid, "a bucket's URL looks like s3://BUCKET/PREFIX?region=REGION or file:///DIR, with no user or password")
 	}
 	b := &Bucket{name: u.Scheme + "://" + u.Host + u.Path}
 	if u.Scheme == "file" {
@@ -43,7 +44,7 @@ func Open(ctx context.Context, address string) (*Bucket, error) {
 		b.objects, err = openS3(ctx, u)
 	}
 	if err != nil {
-		return nil, api.Errorf(api.ErrInvalid, "%s: %w", b.name, err)
+		return nil, apierr.Errorf(api.ErrInvalid, "%s: %w", b.name, err)
 	}
 	return b, nil
 }
@@ -97,7 +98,7 @@ func (b *Bucket) explain(name string, err error) error {
 	case err == nil:
 		return nil
 	case gcerrors.Code(err) == gcerrors.NotFound:
-		return api.Errorf(api.ErrNotFound, "%s/%s is missing: %w", b.name, name, err)
+		return apierr.Errorf(api.ErrNotFound, "%s/%s is missing: %w", b.name, name, err)
 	}
 	return fmt.Errorf("%s/%s: %w", b.name, name, err)
 }
@@ -115,7 +116,7 @@ func (b *Bucket) Put(ctx context.Context, name string, data []byte) error {
 	}
 	// fileblob's own writer neither syncs a file nor keeps it private.
 	if !filepath.IsLocal(name) {
-		return api.Errorf(api.ErrInvalid, "%q is not an object's name", name)
+		return apierr.Errorf(api.ErrInvalid, "%q is not an object's name", name)
 	}
 	return b.explain(name, vfs.Publish(vfs.OS, filepath.Join(b.dir, filepath.FromSlash(name)), data))
 }

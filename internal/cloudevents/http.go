@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 )
 
 // A Mode is how an HTTP request carries CloudEvents.
@@ -56,7 +57,7 @@ func Decode(header http.Header, body []byte) (events []api.Event, err error) {
 	case errors.Is(err, api.ErrTooLarge):
 		return nil, err
 	case err != nil:
-		return nil, api.Errorf(api.ErrInvalid, "not a valid CloudEvent: %w", err)
+		return nil, apierr.Errorf(api.ErrInvalid, "not a valid CloudEvent: %w", err)
 	}
 	return events, nil
 }

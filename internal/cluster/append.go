@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/wal"
 )
 
@@ -125,7 +126,7 @@ func (l *log) settle(c *chain, h *header, doubtful bool) (seq uint64, settled bo
 	case c.fence != h.Previous:
 		return 0, true, wal.ErrBehind
 	case c.err != nil && doubtful:
-		return 0, true, unknownOutcome(api.Errorf(api.ErrUnavailable, "this server has fallen behind the stream %s", l.name))
+		return 0, true, unknownOutcome(apierr.Errorf(api.ErrUnavailable, "this server has fallen behind the stream %s", l.name))
 	default:
 		return 0, c.err != nil, wal.ErrBehind
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/bucket"
 )
 
@@ -67,7 +68,7 @@ func Connect(ctx context.Context, options Options) (*Cluster, error) {
 	options.Patience = cmp.Or(options.Patience, patience)
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	if len(options.Name) > 64 || strings.Trim(options.Name, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
-		return nil, api.Errorf(api.ErrInvalid, "%.80q is not a cluster's name: use up to 64 lower-case letters, digits and -", options.Name)
+		return nil, apierr.Errorf(api.ErrInvalid, "%.80q is not a cluster's name: use up to 64 lower-case letters, digits and -", options.Name)
 	}
 	c := &Cluster{options: options, replicas: cmp.Or(options.Replicas, 3)}
 	c.answered.Store(new(time.Now()))
@@ -105,7 +106,7 @@ func (c *Cluster) dial(account Account, more ...nats.Option) (*nats.Conn, error)
 	// The client's own error would quote the URL, with its password.
 	for address := range strings.SplitSeq(account.URLs, ",") {
 		if u, err := url.Parse(strings.TrimSpace(address)); err != nil || u.Hostname() == "" {
-			return nil, api.Errorf(api.ErrInvalid, "NATS needs URLs like nats://host:4222, separated by commas")
+			return nil, apierr.Errorf(api.ErrInvalid, "NATS needs URLs like nats://host:4222, separated by commas")
 		}
 	}
 	options := append(more,
@@ -143,7 +144,7 @@ func (c *Cluster) moveOn() {
 func checkVersion(version string) error {
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 15 {
-		return api.Errorf(api.ErrInvalid, "NATS is version %.20q, and Daybook needs 2.15 or later", version)
+		return apierr.Errorf(api.ErrInvalid, "NATS is version %.20q, and Daybook needs 2.15 or later", version)
 	}
 	return nil
 }
@@ -197,7 +198,7 @@ func checkNode(answer []byte) error {
 		return err
 	}
 	if !node.Data.Config.SyncAlways {
-		return api.Errorf(api.ErrInvalid, "the NATS server %q acknowledges writes before it syncs them, so a power cut would lose events\n"+
+		return apierr.Errorf(api.ErrInvalid, "the NATS server %q acknowledges writes before it syncs them, so a power cut would lose events\n"+
 			"Set `sync_interval: always` in its jetstream block, or accept that with --nats-unsynced", node.Server.Name)
 	}
 	return checkVersion(node.Server.Ver)

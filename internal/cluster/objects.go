@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 )
 
 // A request to the bucket has this long, and a second more for each of these bytes.
@@ -24,7 +25,7 @@ func bucketDown(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return api.Errorf(api.ErrUnavailable, "the bucket is unavailable (%s)", cause.Error())
+	return apierr.Errorf(api.ErrUnavailable, "the bucket is unavailable (%s)", cause.Error())
 }
 
 // Put implements engine.Cluster.
@@ -40,7 +41,7 @@ func (c *Cluster) Get(ctx context.Context, name string, bytes int) ([]byte, erro
 	defer cancel()
 	data, err := c.options.Bucket.Get(ctx, c.key(name))
 	if errors.Is(err, api.ErrNotFound) {
-		return nil, api.Errorf(fs.ErrNotExist, "%s/%s is missing", c.options.Bucket, c.key(name))
+		return nil, apierr.Errorf(fs.ErrNotExist, "%s/%s is missing", c.options.Bucket, c.key(name))
 	}
 	return data, bucketDown(err)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 )
 
 // A stream is the requests that a log makes of JetStream.
@@ -183,7 +184,7 @@ func (c *Cluster) persist(ctx context.Context, request func(context.Context) err
 
 // unavailable keeps only the words of its cause, which may be a timeout that is not the caller's.
 func unavailable(cause error) error {
-	return api.Errorf(api.ErrUnavailable, "NATS is unavailable (%s)", cause.Error())
+	return apierr.Errorf(api.ErrUnavailable, "NATS is unavailable (%s)", cause.Error())
 }
 
 // sleep reports whether ctx is still alive.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/cluster/natstest"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
@@ -24,7 +25,7 @@ type outage struct {
 	beforeRemoval func()
 }
 
-var errOutage = api.Errorf(api.ErrUnavailable, "the bucket is unavailable")
+var errOutage = apierr.Errorf(api.ErrUnavailable, "the bucket is unavailable")
 
 func (o *outage) adjust(s *settings) {
 	s.through = func(c engine.Cluster) engine.Cluster { o.Cluster = c; return o }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/condition"
 	"github.com/daybook/daybook/internal/head"
 	"github.com/daybook/daybook/internal/ledger"
@@ -136,7 +137,7 @@ func (b *Book) tidy() error {
 
 func logError(err error) error {
 	if errors.Is(err, wal.ErrDamaged) || errors.Is(err, wal.ErrUnknownMark) {
-		return api.Errorf(api.ErrDamaged, "%w", err)
+		return apierr.Errorf(api.ErrDamaged, "%w", err)
 	}
 	return err
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/snapshot"
 )
@@ -59,9 +60,9 @@ func (b *Book) fetch(info *part.Info, file string) ([]byte, error) {
 	}
 	// The caller may hold any lock, so the log is asked and not followed.
 	if failure := h.log.Sync(time.Now()); failure != nil || h.log.Beyond(h.shown.Load()) || !b.shows(info) {
-		return nil, api.Errorf(api.ErrUnavailable, "a block of %q was replaced while it was being read: try again", b.name)
+		return nil, apierr.Errorf(api.ErrUnavailable, "a block of %q was replaced while it was being read: try again", b.name)
 	}
-	return nil, api.Errorf(api.ErrDamaged, "%s", err.Error())
+	return nil, apierr.Errorf(api.ErrDamaged, "%s", err.Error())
 }
 
 func (b *Book) shows(info *part.Info) bool {

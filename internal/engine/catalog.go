@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/vfs"
 	"github.com/daybook/daybook/internal/wal"
@@ -19,14 +20,14 @@ const maxNameBytes = 64
 // CheckName fails unless a book may have the name.
 func CheckName(name string) error {
 	if name == "" || len(name) > maxNameBytes || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
-		return api.Errorf(api.ErrInvalid, "%.80q is not a book's name: use up to %d lower-case letters, digits, - and _", name, maxNameBytes)
+		return apierr.Errorf(api.ErrInvalid, "%.80q is not a book's name: use up to %d lower-case letters, digits, - and _", name, maxNameBytes)
 	}
 	return nil
 }
 
 func checkZone(name string) error {
 	if _, err := calendar.LoadZone(name); err != nil {
-		return api.Errorf(api.ErrInvalid, "%w", err)
+		return apierr.Errorf(api.ErrInvalid, "%w", err)
 	}
 	return nil
 }
@@ -39,7 +40,7 @@ func (s *Store) Create(name string, settings api.Settings) (*Book, error) {
 // CreateReplica makes an empty replica of another store's book.
 func (s *Store) CreateReplica(name string, origin Origin) (*Book, error) {
 	if !origin.Home.valid() {
-		return nil, api.Errorf(api.ErrInvalid, "the other store sent a malformed home for %q", name)
+		return nil, apierr.Errorf(api.ErrInvalid, "the other store sent a malformed home for %q", name)
 	}
 	return s.create(name, api.Settings{Brand: origin.Brand.String()}, origin)
 }
@@ -145,7 +146,7 @@ func (s *Store) NameOf(brand id.Brand) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return "", api.Errorf(api.ErrNotFound, "no book has the brand %s", brand)
+	return "", apierr.Errorf(api.ErrNotFound, "no book has the brand %s", brand)
 }
 
 func (s *Store) chooseBrand(name, given string) (id.Brand, error) {
@@ -156,10 +157,10 @@ func (s *Store) chooseBrand(name, given string) (id.Brand, error) {
 	if given != "" {
 		brand, err := id.ParseBrand(given)
 		if err != nil {
-			return brand, api.Errorf(api.ErrInvalid, "%w", err)
+			return brand, apierr.Errorf(api.ErrInvalid, "%w", err)
 		}
 		if other, ok := taken[brand]; ok {
-			return brand, api.Errorf(api.ErrExists, "the brand %s belongs to the book %q", brand, other)
+			return brand, apierr.Errorf(api.ErrExists, "the brand %s belongs to the book %q", brand, other)
 		}
 		return brand, nil
 	}
@@ -178,7 +179,7 @@ func (s *Store) chooseBrand(name, given string) (id.Brand, error) {
 			return brand, nil
 		}
 	}
-	return id.Brand{}, api.Errorf(api.ErrTooLarge, "a store is limited to %d books, one for each brand", all)
+	return id.Brand{}, apierr.Errorf(api.ErrTooLarge, "a store is limited to %d books, one for each brand", all)
 }
 
 // Drop deletes a book, even a damaged one.
@@ -195,7 +196,7 @@ func (s *Store) Drop(name string) error {
 		return api.ErrReadOnly
 	}
 	if b := s.books[name]; b != nil {
-		_ = b.close(api.Errorf(api.ErrNotFound, "the book %q has been dropped", name)) // what it failed to save goes anyway
+		_ = b.close(apierr.Errorf(api.ErrNotFound, "the book %q has been dropped", name)) // what it failed to save goes anyway
 		delete(s.books, name)
 	}
 	fsys, dir := s.opts.FS, s.path(booksDir, name)

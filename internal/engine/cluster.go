@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/vfs"
 	"github.com/daybook/daybook/internal/wal"
 )
@@ -81,7 +82,7 @@ func Join(ctx context.Context, dir string, options Options, membership Membershi
 	s := &Store{opts: options.withDefaults(), dir: dir, books: map[string]*Book{}}
 	fsys := s.opts.FS
 	if _, err := fsys.Size(s.path(storeFile)); err == nil {
-		return nil, api.Errorf(api.ErrExists, "%s holds a store, and a cluster's server needs a directory of its own for its cache\n"+
+		return nil, apierr.Errorf(api.ErrExists, "%s holds a store, and a cluster's server needs a directory of its own for its cache\n"+
 			"Name another with --store. To move this one into a new cluster, back it up, and restore that with --nats", dir)
 	}
 	// With the books' directory, other commands get as far as the lock, and so find the server.
@@ -151,7 +152,7 @@ func (m *member) found(first *rosterEntry) error {
 	return err
 }
 
-var errFounded = api.Errorf(api.ErrExists, "the cluster has been started before: a backup can be restored only into a new one")
+var errFounded = apierr.Errorf(api.ErrExists, "the cluster has been started before: a backup can be restored only into a new one")
 
 func (m *member) checkUnfounded() error {
 	if m.roster.now().founded {
@@ -164,7 +165,7 @@ func (m *member) checkUnfounded() error {
 	case l.founded:
 		return errFounded
 	case absent == nil:
-		return api.Errorf(api.ErrDamaged, "the bucket belongs to a cluster that NATS does not know: this is the wrong NATS, or it has lost its data\n"+
+		return apierr.Errorf(api.ErrDamaged, "the bucket belongs to a cluster that NATS does not know: this is the wrong NATS, or it has lost its data\n"+
 			"To start again from a backup, use another bucket or cluster name")
 	case !errors.Is(absent, fs.ErrNotExist):
 		return absent
@@ -181,7 +182,7 @@ func (m *member) checkBucket() error {
 		got, err = want, m.Put(m.ctx, markerFile, want)
 	}
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !bytes.Equal(got, want) {
-		return api.Errorf(api.ErrInvalid, "this is not the bucket that the cluster's other servers use")
+		return apierr.Errorf(api.ErrInvalid, "this is not the bucket that the cluster's other servers use")
 	}
 	if err == nil && !l.marked {
 		err = m.roster.amend(func(*listing) (*rosterEntry, error) { return &rosterEntry{Marked: true}, nil })

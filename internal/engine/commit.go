@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/keys"
 	"github.com/daybook/daybook/internal/row"
@@ -54,7 +55,7 @@ func (b *Book) Append(ctx context.Context, batch *row.Batch, mode Mode, results 
 		return err
 	}
 	if len(batch.Items) > block.MaxRows {
-		return api.Errorf(api.ErrTooLarge, "a batch is limited to %d events", block.MaxRows)
+		return apierr.Errorf(api.ErrTooLarge, "a batch is limited to %d events", block.MaxRows)
 	}
 	c := &call{batch: batch, mode: mode, results: results}
 	if b.queue.join(c) || <-c.turn {
@@ -169,7 +170,7 @@ func (b *Book) prepare(rows int) error {
 		return err
 	}
 	if b.head.End()+uint64(rows) > keys.MaxPos {
-		return api.Errorf(api.ErrTooLarge, "a book is limited to %d events", uint64(keys.MaxPos))
+		return apierr.Errorf(api.ErrTooLarge, "a book is limited to %d events", uint64(keys.MaxPos))
 	}
 	if b.shared != nil {
 		return b.prepareShared()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/head"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -151,7 +152,7 @@ type change struct {
 }
 
 var (
-	errOvertaken = api.Errorf(api.ErrUnavailable, "another server changed the book first: try again")
+	errOvertaken = apierr.Errorf(api.ErrUnavailable, "another server changed the book first: try again")
 	errRenumber  = errors.New("another edition came first")
 )
 

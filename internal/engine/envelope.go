@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/vfs"
 )
 
@@ -47,7 +48,7 @@ func readEnvelope[T any](fs vfs.FS, name string) (*T, error) {
 func openEnvelope[T any](name string, data []byte) (*T, error) {
 	checksum, body, _ := bytes.Cut(data, []byte("\n"))
 	if string(checksum)+"\n" != fmt.Sprintf(checksumLine, xxh3.Hash(body)) {
-		return nil, api.Errorf(api.ErrDamaged, "%s is damaged: its checksum fails", name)
+		return nil, apierr.Errorf(api.ErrDamaged, "%s is damaged: its checksum fails", name)
 	}
 	version, text, _ := bytes.Cut(body, []byte("\n"))
 	if string(version)+"\n" != fmt.Sprintf(versionLine, formatVersion) {
@@ -55,7 +56,7 @@ func openEnvelope[T any](name string, data []byte) (*T, error) {
 	}
 	content := new(T)
 	if err := json.Unmarshal(text, content); err != nil {
-		return nil, api.Errorf(api.ErrDamaged, "%s is damaged: %w", name, err)
+		return nil, apierr.Errorf(api.ErrDamaged, "%s is damaged: %w", name, err)
 	}
 	return content, nil
 }

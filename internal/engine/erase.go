@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/wal"
 )
@@ -32,7 +33,7 @@ func (b *Book) Erase(subject string) (events int, err error) {
 			return nil // an earlier call may have died before it had scrubbed
 		}
 		if events == 0 {
-			return api.Errorf(api.ErrNotFound, "the book %q has no subject %.200q", b.name, subject)
+			return apierr.Errorf(api.ErrNotFound, "the book %q has no subject %.200q", b.name, subject)
 		}
 		a.decreeErasures(subjects)
 		return a.purge(subjects, nil)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/head"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -108,7 +109,7 @@ func (b *Book) follow() error {
 			return err
 		}
 		if restarts == 3 {
-			return api.Errorf(api.ErrUnavailable, "this server cannot keep up with the book %q", b.name)
+			return apierr.Errorf(api.ErrUnavailable, "this server cannot keep up with the book %q", b.name)
 		}
 		if err := b.restart(); err != nil {
 			return err
@@ -200,7 +201,7 @@ func (b *Book) prepareShared() error {
 		return err
 	}
 	if limit := max(headsUnsealed*b.opts.BlockBytes, minUnsealed); b.backlog >= limit {
-		return api.Errorf(api.ErrUnavailable, "the book %q has %d MiB that are not in the bucket yet, and takes no more until they are", b.name, limit>>20)
+		return apierr.Errorf(api.ErrUnavailable, "the book %q has %d MiB that are not in the bucket yet, and takes no more until they are", b.name, limit>>20)
 	}
 	if b.state.Keys.Due(b.age()) {
 		return b.record(note{})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/pages"
@@ -214,7 +215,7 @@ func freeNode(taken []int, random uint64) (int, error) {
 		}
 	}
 	if len(free) == 0 {
-		return 0, api.Errorf(api.ErrTooLarge, "all %d node numbers have been used", id.MaxNode+1)
+		return 0, apierr.Errorf(api.ErrTooLarge, "all %d node numbers have been used", id.MaxNode+1)
 	}
 	return free[random%uint64(len(free))], nil
 }

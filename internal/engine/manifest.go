@@ -9,6 +9,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/horizon"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/keys"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/vfs"
@@ -107,7 +108,7 @@ func readManifest(fsys vfs.FS, dir string) (*manifest, error) {
 	name := filepath.Join(dir, manifestFile)
 	m, err := readEnvelope[manifest](fsys, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, api.Errorf(api.ErrDamaged, "%s is missing", name)
+		return nil, apierr.Errorf(api.ErrDamaged, "%s is missing", name)
 	}
 	return m, err
 }

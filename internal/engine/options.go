@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/vfs"
 	"github.com/daybook/daybook/internal/wal"
@@ -69,7 +70,7 @@ func (o Options) withDefaults() *Options {
 func (o *Options) openLocalLog(dir string, start wal.Mark) (wal.Log, error) {
 	// A book is created with its log. Without this, a lost one would pass for new.
 	if names, err := o.FS.List(dir); len(names) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		return nil, api.Errorf(api.ErrDamaged, "the log %s is missing", dir)
+		return nil, apierr.Errorf(api.ErrDamaged, "the log %s is missing", dir)
 	}
 	return wal.Open(o.FS, dir, start, o.ReadOnly)
 }

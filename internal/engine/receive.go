@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/doc"
@@ -74,7 +75,7 @@ func (r *receiver) plan(a *amendment) (err error) {
 		return err
 	}
 	if pages.Guard(func() { err = r.takeRows() }) != nil {
-		return api.Errorf(api.ErrInvalid, "the other store sent a malformed event")
+		return apierr.Errorf(api.ErrInvalid, "the other store sent a malformed event")
 	}
 	if err != nil {
 		return err
@@ -135,7 +136,7 @@ func (r *receiver) takeDecrees() error {
 	last, err := lastMoves(r.before)
 	for _, n := range last {
 		if err == nil && !r.merged.home.Allows(n) {
-			err = api.Errorf(api.ErrInvalid, "the event %s has moves that the book's new home, %s, lacks", id.ID{Brand: r.brand, N: n}, &r.merged.home)
+			err = apierr.Errorf(api.ErrInvalid, "the event %s has moves that the book's new home, %s, lacks", id.ID{Brand: r.brand, N: n}, &r.merged.home)
 		}
 	}
 	return err
@@ -144,7 +145,7 @@ func (r *receiver) takeDecrees() error {
 // checkNode is for a record that this store does not have.
 func (r *receiver) checkNode(n int64) error {
 	if digest.NodeOf(n) == r.node {
-		return api.Errorf(api.ErrInvalid, "another store has minted %s with this one's node number, %d", id.ID{Brand: r.brand, N: n}, r.node)
+		return apierr.Errorf(api.ErrInvalid, "another store has minted %s with this one's node number, %d", id.ID{Brand: r.brand, N: n}, r.node)
 	}
 	return nil
 }
@@ -174,7 +175,7 @@ func (r *receiver) takeRows() error {
 			problem = r.incoming.AddStored(&f, r.brand)
 		}
 		if problem != "" {
-			return api.Errorf(api.ErrInvalid, "the event %s is refused: %s", id.ID{Brand: r.brand, N: max(f.ID, 0)}, problem)
+			return apierr.Errorf(api.ErrInvalid, "the event %s is refused: %s", id.ID{Brand: r.brand, N: max(f.ID, 0)}, problem)
 		}
 		if err := cmp.Or(r.checkNode(f.ID), checkRetention(r.state.Retain, r.state.Keys.Horizon, false, len(f.Moves) > 0)); err != nil {
 			return err
@@ -196,7 +197,7 @@ func (r *receiver) checkMoves() error {
 	if line == nil {
 		return err
 	}
-	return api.Errorf(api.ErrInvalid, "the event %s is refused: it would leave the account %q with %s of %q; run daybook verify on the store that sent it",
+	return apierr.Errorf(api.ErrInvalid, "the event %s is refused: it would leave the account %q with %s of %q; run daybook verify on the store that sent it",
 		id.ID{Brand: r.brand, N: r.incoming.Row(i).ID()}, line.Account, line.Total, line.Asset)
 }
 
@@ -250,7 +251,7 @@ func gone(n int64, originals map[int64]int64, seen Vector) bool {
 // checkDuplicate is for an event that a decree removes.
 func (b *Book) checkDuplicate(f *row.Fields) error {
 	if len(f.Key) == 0 || len(f.Moves) > 0 {
-		return api.Errorf(api.ErrInvalid, "the other store calls %s a duplicate, but it has moves or no key", id.ID{Brand: b.brand, N: f.ID})
+		return apierr.Errorf(api.ErrInvalid, "the other store calls %s a duplicate, but it has moves or no key", id.ID{Brand: b.brand, N: f.ID})
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/pages"
@@ -48,7 +49,7 @@ func (b *Book) replay(record []byte) error {
 	case noteRecord:
 		var n note
 		if err := json.Unmarshal(body, &n); err != nil {
-			return api.Errorf(api.ErrDamaged, "the log of %s has a bad record: %w", b.dir, err)
+			return apierr.Errorf(api.ErrDamaged, "the log of %s has a bad record: %w", b.dir, err)
 		}
 		return b.applyNote(&n)
 	case editionRecord:
@@ -56,7 +57,7 @@ func (b *Book) replay(record []byte) error {
 			return b.replayEdition(body)
 		}
 	}
-	return api.Errorf(api.ErrDamaged, "the log of %s has a record of the unknown kind %q", b.dir, record[0])
+	return apierr.Errorf(api.ErrDamaged, "the log of %s has a record of the unknown kind %q", b.dir, record[0])
 }
 
 func (b *Book) replayEvents(rows []byte) {

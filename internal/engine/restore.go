@@ -11,6 +11,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/vfs"
 	"github.com/daybook/daybook/internal/wal"
@@ -33,7 +34,7 @@ func Restore(ctx context.Context, dir string, options Options, catalogFile []byt
 	defer giveUp()
 	lock, err := s.opts.FS.Lock(brief, s.path(lockFile), false, giveUp)
 	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
-		return api.Errorf(api.ErrExists, "%s is in use: name a new directory for the store", dir)
+		return apierr.Errorf(api.ErrExists, "%s is in use: name a new directory for the store", dir)
 	}
 	if err != nil {
 		return err
@@ -71,7 +72,7 @@ func (s *Store) inherit(catalogFile []byte, node int) (*catalog, error) {
 		}
 	}
 	if s.identity.Node < 0 || s.identity.Node > id.MaxNode || s.identity.Node == c.Store.Node {
-		return nil, api.Errorf(api.ErrInvalid, "a new store cannot have the node number %d", s.identity.Node)
+		return nil, apierr.Errorf(api.ErrInvalid, "a new store cannot have the node number %d", s.identity.Node)
 	}
 	return c, nil
 }
@@ -90,7 +91,7 @@ func CheckEmpty(dir string, options Options) error {
 			return err
 		}
 		if len(names) > 0 {
-			return api.Errorf(api.ErrExists, "%s is not empty: name a new directory for the store", dir)
+			return apierr.Errorf(api.ErrExists, "%s is not empty: name a new directory for the store", dir)
 		}
 	}
 	return nil

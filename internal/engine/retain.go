@@ -7,6 +7,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/horizon"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/keys"
 	"github.com/daybook/daybook/internal/part"
@@ -34,7 +35,7 @@ func checkRetention(retain time.Duration, h horizon.Horizon, hasProcess, hasMove
 	default:
 		return nil
 	}
-	return api.Errorf(api.ErrInvalid, "%s", why)
+	return apierr.Errorf(api.ErrInvalid, "%s", why)
 }
 
 func (b *Book) hasMoves() (bool, error) {

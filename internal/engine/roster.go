@@ -13,6 +13,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/wal"
 )
@@ -209,7 +210,7 @@ func (m *member) closeDropped() {
 			s.mu.Lock()
 			delete(s.books, b.name)
 			s.mu.Unlock()
-			err := b.close(api.Errorf(api.ErrNotFound, "the book %q has been dropped", b.name))
+			err := b.close(apierr.Errorf(api.ErrNotFound, "the book %q has been dropped", b.name))
 			m.report("cannot empty a cache", errors.Join(err, s.opts.FS.RemoveAll(b.dir)))
 		}
 	}
@@ -275,7 +276,7 @@ func (s *Store) opened(name string) (*Book, error) {
 func (s *Store) checkHeld(name string) error {
 	err := CheckName(name)
 	if err == nil && !s.Serves(name) {
-		err = api.Errorf(api.ErrElsewhere, "this server does not hold the book %q: ask one whose --books names it, or that has no --books", name)
+		err = apierr.Errorf(api.ErrElsewhere, "this server does not hold the book %q: ask one whose --books names it, or that has no --books", name)
 	}
 	return err
 }

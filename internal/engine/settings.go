@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/vfs"
 	"github.com/daybook/daybook/internal/wal"
@@ -105,7 +106,7 @@ func (b *Book) refresh() error {
 // Alter changes the settings that are given.
 func (b *Book) Alter(settings api.Settings) error {
 	if settings.Brand != "" && settings.Brand != b.brand.String() {
-		return api.Errorf(api.ErrInvalid, "the brand of %q is %s and can never change, since it is part of every id", b.name, b.brand)
+		return apierr.Errorf(api.ErrInvalid, "the brand of %q is %s and can never change, since it is part of every id", b.name, b.brand)
 	}
 	if settings.Zone != "" {
 		if err := checkZone(settings.Zone); err != nil {
@@ -124,7 +125,7 @@ func (b *Book) Alter(settings api.Settings) error {
 // SetProcess adds a version of the process, unless it is the latest already.
 func (b *Book) SetProcess(definition string) (api.ProcessVersion, error) {
 	if _, err := fold.Parse([]byte(definition)); err != nil {
-		return api.ProcessVersion{}, api.Errorf(api.ErrInvalid, "%w", err)
+		return api.ProcessVersion{}, apierr.Errorf(api.ErrInvalid, "%w", err)
 	}
 	b.committing.Lock()
 	defer b.committing.Unlock()

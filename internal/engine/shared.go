@@ -13,6 +13,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/fold"
@@ -56,7 +57,7 @@ func (d *Decree) check() error {
 		err = api.ErrInvalid
 	}
 	if err != nil {
-		return api.Errorf(api.ErrInvalid, "the record %d is malformed: %w", d.ID, err)
+		return apierr.Errorf(api.ErrInvalid, "the record %d is malformed: %w", d.ID, err)
 	}
 	return nil
 }

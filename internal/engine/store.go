@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/vfs"
 )
 
@@ -82,7 +83,7 @@ func (s *Store) path(names ...string) string {
 }
 
 func (s *Store) notFound() error {
-	return api.Errorf(api.ErrNotFound, "there is no Daybook store at %s", s.dir)
+	return apierr.Errorf(api.ErrNotFound, "there is no Daybook store at %s", s.dir)
 }
 
 func (s *Store) load(create bool) error {
@@ -90,7 +91,7 @@ func (s *Store) load(create bool) error {
 	self, err := readEnvelope[identity](fsys, s.path(storeFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		if _, err := fsys.Size(s.path(cacheDir, joinedFile)); err == nil {
-			return api.Errorf(api.ErrInvalid, "%s is the cache of a cluster's server that is not running: start it, or give --store another server's URL", s.dir)
+			return apierr.Errorf(api.ErrInvalid, "%s is the cache of a cluster's server that is not running: start it, or give --store another server's URL", s.dir)
 		}
 		// Any name counts, or a stranger's books/x.tmp would be tidied away.
 		names, listErr := fsys.List(s.path(booksDir))
@@ -98,7 +99,7 @@ func (s *Store) load(create bool) error {
 			return listErr
 		}
 		if len(names) > 0 {
-			return api.Errorf(api.ErrDamaged, "%s is missing, so %s is damaged or is not a Daybook store", s.path(storeFile), s.dir)
+			return apierr.Errorf(api.ErrDamaged, "%s is missing, so %s is damaged or is not a Daybook store", s.path(storeFile), s.dir)
 		}
 		if !create {
 			return s.notFound()
@@ -112,7 +113,7 @@ func (s *Store) load(create bool) error {
 		return err
 	}
 	if self.Filling {
-		return api.Errorf(api.ErrDamaged, "the restore or clone into %s did not finish: run it again", s.dir)
+		return apierr.Errorf(api.ErrDamaged, "the restore or clone into %s did not finish: run it again", s.dir)
 	}
 	if s.identity = *self; s.opts.ReadOnly {
 		return nil
@@ -215,10 +216,12 @@ func (s *Store) find(name string) error {
 	return err
 }
 
-func noBook(name string) error { return api.Errorf(api.ErrNotFound, "there is no book named %q", name) }
+func noBook(name string) error {
+	return apierr.Errorf(api.ErrNotFound, "there is no book named %q", name)
+}
 
 func bookExists(name string) error {
-	return api.Errorf(api.ErrExists, "the book %q already exists", name)
+	return apierr.Errorf(api.ErrExists, "the book %q already exists", name)
 }
 
 // Unlock lets writers in while a read-only store goes on reading the books that

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/ledger"
 	"github.com/daybook/daybook/internal/part"
@@ -40,7 +41,7 @@ func (b *Book) Verify(ctx context.Context) (api.Verification, error) {
 	}
 	for _, err := range []error{b.verifyStoreFile(), b.verifyLog()} {
 		if errors.Is(err, fs.ErrNotExist) {
-			err = api.Errorf(api.ErrDamaged, "%w", err)
+			err = apierr.Errorf(api.ErrDamaged, "%w", err)
 		}
 		if err := report(logError(err)); err != nil {
 			return v, err
@@ -90,7 +91,7 @@ func (b *Book) verifyLog() error {
 		reached = reached || record.Mark == b.mark
 	}
 	if !reached {
-		return api.Errorf(api.ErrDamaged, "the log of %s ends before record %d", b.dir, b.mark.Seq)
+		return apierr.Errorf(api.ErrDamaged, "the log of %s ends before record %d", b.dir, b.mark.Seq)
 	}
 	if log, ok := b.log.(wal.Checker); ok {
 		return log.Check()

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/snapshot"
 )
 
@@ -26,7 +27,7 @@ func ParseFormat(name string) (Format, error) {
 	case JSONLines, CSV, Parquet:
 		return format, nil
 	}
-	return "", api.Errorf(api.ErrInvalid, "%q is not a format: use jsonl, csv or parquet", name)
+	return "", apierr.Errorf(api.ErrInvalid, "%q is not a format: use jsonl, csv or parquet", name)
 }
 
 // An Announcer is a writer that wants to know how many rows a table will have, before its first byte.
@@ -60,7 +61,7 @@ func Export(ctx context.Context, w io.Writer, book api.Book, format Format, quer
 	if remote, ok := book.(remoteBook); ok {
 		return remote.ExportTable(ctx, w, string(format), query)
 	}
-	return 0, api.Errorf(api.ErrInvalid, "this kind of book can be exported only as jsonl")
+	return 0, apierr.Errorf(api.ErrInvalid, "this kind of book can be exported only as jsonl")
 }
 
 func (j job) write(w io.Writer, format Format) (int64, error) {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/expr"
 	"github.com/daybook/daybook/internal/yamltree"
 )
@@ -169,7 +170,7 @@ func (d *Definition) StageIndex(name string) (int, error) {
 	for i := range d.Stages {
 		names[i] = d.Stages[i].Name
 	}
-	return 0, api.Errorf(api.ErrInvalid, "unknown stage %.60q: %s", name, choices("stages", names))
+	return 0, apierr.Errorf(api.ErrInvalid, "unknown stage %.60q: %s", name, choices("stages", names))
 }
 
 func choices(what string, names []string) string {

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/row"
 )
 
@@ -74,7 +75,7 @@ func run(ctx context.Context, file io.Reader, opts api.ImportOptions, zone *time
 		return api.ImportSummary{}, err
 	}
 	if opts.Decimal != "" && opts.Decimal != "." && opts.Decimal != "," {
-		return api.ImportSummary{}, api.Errorf(api.ErrInvalid, "--decimal is %q: give '.' or ','", opts.Decimal)
+		return api.ImportSummary{}, apierr.Errorf(api.ErrInvalid, "--decimal is %q: give '.' or ','", opts.Decimal)
 	}
 	in := newInput(file)
 	defer in.close()
@@ -172,7 +173,7 @@ func (j *job) located(err error) error {
 	if f.line > 0 {
 		place = fmt.Sprintf("%s, line %d", place, f.line)
 	}
-	return api.Errorf(api.ErrInvalid, "%s: %s", place, f.cause)
+	return apierr.Errorf(api.ErrInvalid, "%s: %s", place, f.cause)
 }
 
 func (j *job) warnf(format string, args ...any) {

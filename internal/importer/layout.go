@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 )
 
@@ -32,7 +33,7 @@ func newLayout(source string) (*layout, error) {
 		return l, nil
 	}
 	refuse := func(cause string) (*layout, error) {
-		return nil, api.Errorf(api.ErrInvalid, "--time-format %q %s: write one like '%%d/%%m/%%Y %%H:%%M:%%S'", source, cause)
+		return nil, apierr.Errorf(api.ErrInvalid, "--time-format %q %s: write one like '%%d/%%m/%%Y %%H:%%M:%%S'", source, cause)
 	}
 	rest := strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%R", "%H:%M", "%D", "%m/%d/%y", "%:z", "%z", "%-", "%").Replace(source)
 	var out, used string

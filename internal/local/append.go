@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/row"
 )
@@ -47,7 +48,7 @@ func (b *Book) AppendBatch(ctx context.Context, mode engine.Mode, fill func(*row
 	}
 	copySubjects(results)
 	if mode == engine.Atomic {
-		return results, api.FirstRefusal(results)
+		return results, apierr.FirstRefusal(results)
 	}
 	return results, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/accounts"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/notify"
 	"github.com/daybook/daybook/internal/pages"
@@ -88,7 +89,7 @@ func (b *Book) get(event id.ID) (api.Event, error) {
 			return e, err
 		}
 		if !found {
-			return e, api.Errorf(api.ErrNotFound, "the book %q has no event %s", b.Engine.Name(), event)
+			return e, apierr.Errorf(api.ErrNotFound, "the book %q has no event %s", b.Engine.Name(), event)
 		}
 		err = pages.Guard(func() { e = new(snapshot.Reader).AppendEvents(nil, s.Brand, []snapshot.Ref{ref}, "")[0] })
 		return e, err
@@ -138,7 +139,7 @@ func (b *Book) Process(_ context.Context, knownAt api.Bound) (api.ProcessVersion
 		}
 		version, found := s.Process(below)
 		if !found {
-			err = api.Errorf(api.ErrNotFound, "the book %q has no process", b.Engine.Name())
+			err = apierr.Errorf(api.ErrNotFound, "the book %q has no process", b.Engine.Name())
 		}
 		return version, err
 	})

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/notify"
 )
 
@@ -84,11 +85,11 @@ func (s *Store) AddHook(ctx context.Context, settings api.HookSettings) (api.Hoo
 func checkHookURL(text string) error {
 	target, err := url.Parse(text)
 	if err != nil || len(text) > maxURLBytes || target.Hostname() == "" || (target.Scheme != "http" && target.Scheme != "https") {
-		return api.Errorf(api.ErrInvalid, "a hook needs a URL like https://example.com/daybook, of at most 4 KiB")
+		return apierr.Errorf(api.ErrInvalid, "a hook needs a URL like https://example.com/daybook, of at most 4 KiB")
 	}
 	// An empty port, as from an unset variable, would send the events to whatever is on the default one.
 	if port, err := strconv.ParseUint(target.Port(), 10, 16); (err != nil || port == 0) && (target.Port() != "" || strings.HasSuffix(target.Host, ":")) {
-		return api.Errorf(api.ErrInvalid, "a hook's port must be from 1 to 65535, or left out with its colon")
+		return apierr.Errorf(api.ErrInvalid, "a hook's port must be from 1 to 65535, or left out with its colon")
 	}
 	return nil
 }
@@ -115,7 +116,7 @@ func note[T any](ctx context.Context, s *Store, book string, event api.Event, da
 
 // RemoveHook implements api.Store.
 func (s *Store) RemoveHook(ctx context.Context, id string) error {
-	missing := api.Errorf(api.ErrNotFound, "there is no hook %.80q", id)
+	missing := apierr.Errorf(api.ErrNotFound, "there is no hook %.80q", id)
 	hooks, err := s.StoredHooks(ctx)
 	if err != nil {
 		return err
@@ -202,7 +203,7 @@ func (s *Store) behind(ctx context.Context, hook *Hook, position uint64) (int64,
 func (s *Store) hookBook(hook *Hook) (*Book, error) {
 	b, err := s.Open(hook.Book)
 	if errors.Is(err, api.ErrNotFound) || (err == nil && b.Engine.Identity() != hook.Identity) {
-		return nil, api.Errorf(api.ErrNotFound, "the book %q has been dropped: remove this hook", hook.Book)
+		return nil, apierr.Errorf(api.ErrNotFound, "the book %q has been dropped: remove this hook", hook.Book)
 	}
 	return b, err
 }
@@ -223,7 +224,7 @@ func (s *Store) HookStream(ctx context.Context, hook *Hook) (*notify.Stream, err
 		return nil, err
 	}
 	if s.Holds(hook) {
-		return nil, api.Errorf(api.ErrInvalid, "the hook is held until %q is promoted", hook.Book)
+		return nil, apierr.Errorf(api.ErrInvalid, "the hook is held until %q is promoted", hook.Book)
 	}
 	return b.Recorder.Stream(ctx, hook.Stages, hook.Where)
 }

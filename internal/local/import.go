@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/importer"
@@ -32,7 +33,7 @@ func (s *Store) ImportChecked(ctx context.Context, book string, file io.Reader, 
 	}
 	if options.Zone != "" {
 		if zone, err = calendar.LoadZone(options.Zone); err != nil {
-			return api.ImportSummary{}, api.Errorf(api.ErrInvalid, "%w", err)
+			return api.ImportSummary{}, apierr.Errorf(api.ErrInvalid, "%w", err)
 		}
 	}
 	done := func() {}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/query"
 	"github.com/daybook/daybook/internal/row"
@@ -98,7 +99,7 @@ func readTip(ctx context.Context, s *snapshot.Snapshot) (t tip, err error) {
 		}
 	}
 	if len(t.mark.Spans) == 0 {
-		return t, api.Errorf(api.ErrDamaged, "the record of stage changes does not end with a mark")
+		return t, apierr.Errorf(api.ErrDamaged, "the record of stage changes does not end with a mark")
 	}
 	return t, nil
 }
@@ -132,7 +133,7 @@ func (t *tip) extend(ctx context.Context, log *engine.Book, changes []api.StageC
 	if results[len(changes)].Verdict == api.Conflict {
 		return errOvertaken
 	}
-	if err := api.FirstRefusal(results); err != nil {
+	if err := apierr.FirstRefusal(results); err != nil {
 		return err
 	}
 	*t = tip{end: t.end + uint64(len(results)), marks: marks + 1, mark: to}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/stages"
@@ -158,7 +159,7 @@ func (r *Recorder) record(ctx context.Context) (err error) {
 func (r *Recorder) start() error {
 	_, err := read(r.book, func(s *snapshot.Snapshot) (none struct{}, err error) {
 		if len(s.Processes) == 0 {
-			err = api.Errorf(api.ErrNotFound, "the book %q has no process, and so no stages: set one with `daybook process set`", r.book.Name())
+			err = apierr.Errorf(api.ErrNotFound, "the book %q has no process, and so no stages: set one with `daybook process set`", r.book.Name())
 		}
 		return none, err
 	})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/query"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -68,7 +69,7 @@ func (st *Stream) Start(after string) (uint64, error) {
 	}
 	position, err := st.name.position(after)
 	if err == nil && position > end {
-		err = api.Errorf(api.ErrInvalid, "the cursor is past the end of the stream, so the store has been put back to an older state: %s", startOver)
+		err = apierr.Errorf(api.ErrInvalid, "the cursor is past the end of the stream, so the store has been put back to an older state: %s", startOver)
 	}
 	return position, err
 }
@@ -192,5 +193,5 @@ func (n streamName) position(cursor string) (uint64, error) {
 	default:
 		return numbers[2], nil
 	}
-	return 0, api.Errorf(api.ErrInvalid, "%s", problem)
+	return 0, apierr.Errorf(api.ErrInvalid, "%s", problem)
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/row"
 )
 
@@ -59,7 +60,7 @@ func (b *Batch) Reject(cause string) {
 // maxMessages bounds what decoding allocates: two bytes of a request can become a struct of hundreds.
 const maxMessages = 2_000_000
 
-var errTooLarge = api.Errorf(api.ErrTooLarge, "the request is past the limit of 100,000 records, 2,000,000 parts, "+
+var errTooLarge = apierr.Errorf(api.ErrTooLarge, "the request is past the limit of 100,000 records, 2,000,000 parts, "+
 	"or 64 MiB with each record's resource counted: send smaller batches")
 
 // Decode reads a request. An error is [api.ErrInvalid] or [api.ErrTooLarge].
@@ -70,7 +71,7 @@ func (s Signal) Decode(body []byte, encoding Encoding) (*Batch, error) {
 		err = s.read(b, body, encoding)
 	}
 	if err != nil && !errors.Is(err, api.ErrTooLarge) {
-		err = api.Errorf(api.ErrInvalid, "this is not an OTLP request for %s in %s: %w", s.Book, encoding, err)
+		err = apierr.Errorf(api.ErrInvalid, "this is not an OTLP request for %s in %s: %w", s.Book, encoding, err)
 	}
 	return b, err
 }

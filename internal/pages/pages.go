@@ -16,6 +16,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 )
 
 const (
@@ -72,13 +73,13 @@ func checksum(content []byte, page int, sum uint64) uint32 {
 // Open checks the footer of what Seal made. The name is for messages.
 func Open(name string, data []byte) (*File, error) {
 	if len(data) < footerSize {
-		return nil, api.Errorf(api.ErrDamaged, "%s is damaged: it is only %d bytes long", name, len(data))
+		return nil, apierr.Errorf(api.ErrDamaged, "%s is damaged: it is only %d bytes long", name, len(data))
 	}
 	footer := data[len(data)-footerSize:]
 	size := binary.LittleEndian.Uint64(footer)
 	if crc32.Checksum(footer[:footerSize-4], castagnoli()) != binary.LittleEndian.Uint32(footer[footerSize-4:]) ||
 		string(footer[16:20]) != magic || size > uint64(len(data)) || int(size)+Overhead(int(size)) != len(data) {
-		return nil, api.Errorf(api.ErrDamaged, "%s is damaged: its footer at offset %d is wrong", name, len(data)-footerSize)
+		return nil, apierr.Errorf(api.ErrDamaged, "%s is damaged: its footer at offset %d is wrong", name, len(data)-footerSize)
 	}
 	return &File{
 		data:    data[:len(data):len(data)],
@@ -124,7 +125,7 @@ func (f *File) check(offset, n int) {
 			continue
 		}
 		if checksum(f.data[:f.size], page, f.sum) != binary.LittleEndian.Uint32(f.data[f.size+4*page:]) {
-			panic(damage{api.Errorf(api.ErrDamaged, "%s is damaged: the checksum fails at offset %d", f.name, page<<shift)})
+			panic(damage{apierr.Errorf(api.ErrDamaged, "%s is damaged: the checksum fails at offset %d", f.name, page<<shift)})
 		}
 		word.Or(bit)
 	}
@@ -132,7 +133,7 @@ func (f *File) check(offset, n int) {
 
 // Fail reports content that passed its checksum but makes no sense.
 func (f *File) Fail(why string) {
-	panic(damage{api.Errorf(api.ErrDamaged, "%s is damaged: %s", f.name, why)})
+	panic(damage{apierr.Errorf(api.ErrDamaged, "%s is damaged: %s", f.name, why)})
 }
 
 type damage struct{ err error }
@@ -149,7 +150,7 @@ func Guard(read func()) (err error) {
 		case damage:
 			err = cause.err
 		case runtime.Error:
-			err = api.Errorf(api.ErrDamaged, "stored data cannot be read: %w", cause)
+			err = apierr.Errorf(api.ErrDamaged, "stored data cannot be read: %w", cause)
 		default:
 			panic(cause)
 		}

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/lookup"
 	"github.com/daybook/daybook/internal/pages"
@@ -152,14 +153,14 @@ func (p *Part) openBlock() (*block.Block, error) {
 	name := p.path(DataFile)
 	data, err := p.mapFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, api.Errorf(api.ErrDamaged, "%s is missing", name)
+		return nil, apierr.Errorf(api.ErrDamaged, "%s is missing", name)
 	}
 	if err != nil {
 		return nil, err
 	}
 	b, err := parseBlock(name, data)
 	if err == nil && (b.File().Sum() != p.Sum || b.Rows != p.Rows) {
-		return nil, api.Errorf(api.ErrDamaged, "%s is not the block that the manifest names", name)
+		return nil, apierr.Errorf(api.ErrDamaged, "%s is not the block that the manifest names", name)
 	}
 	return b, err
 }

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/vfs"
@@ -124,7 +125,7 @@ func (s *Shelf) put(info Info, b *block.Block) (_ *Part, err error) {
 func (s *Shelf) Check(infos []Info, sweep bool) error {
 	names, err := s.fs.List(s.dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return api.Errorf(api.ErrDamaged, "%s is missing", s.dir)
+		return apierr.Errorf(api.ErrDamaged, "%s is missing", s.dir)
 	}
 	if err != nil {
 		return err
@@ -132,7 +133,7 @@ func (s *Shelf) Check(infos []Info, sweep bool) error {
 	named := make(map[string]bool, len(infos))
 	for _, info := range infos {
 		if _, found := slices.BinarySearch(names, info.Name); !found {
-			return api.Errorf(api.ErrDamaged, "the block %s is missing", filepath.Join(s.dir, info.Name))
+			return apierr.Errorf(api.ErrDamaged, "the block %s is missing", filepath.Join(s.dir, info.Name))
 		}
 		named[info.Name] = true
 	}

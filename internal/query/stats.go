@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/aggregate"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/column"
@@ -22,7 +23,7 @@ import (
 // and Now is what times such as "-2h" count from.
 func Stats(ctx context.Context, s *snapshot.Snapshot, q api.StatsQuery, now int64) (api.Table, error) {
 	if q.Subjects || q.Clocks.Process != "" {
-		return api.Table{}, api.Errorf(api.ErrInvalid, "a process has no bearing on stats over events: ask for stats over subjects")
+		return api.Table{}, apierr.Errorf(api.ErrInvalid, "a process has no bearing on stats over events: ask for stats over subjects")
 	}
 	if !q.Clocks.Now.IsZero() {
 		now = calendar.Nanos(q.Clocks.Now)

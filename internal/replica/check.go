@@ -10,6 +10,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/engine"
 )
@@ -18,7 +19,7 @@ import (
 var errStop = errors.New("the stores cannot be merged")
 
 func stop(mend, format string, args ...any) error {
-	return api.Errorf(errStop, "%w", api.Errorf(api.ErrInvalid, "%s\nNothing was changed. %s", fmt.Sprintf(format, args...), mend))
+	return apierr.Errorf(errStop, "%w", apierr.Errorf(api.ErrInvalid, "%s\nNothing was changed. %s", fmt.Sprintf(format, args...), mend))
 }
 
 // carryOver works because an import replays the events that it finds by id or key, and judges the others' moves afresh.

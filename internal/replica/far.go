@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
@@ -112,7 +113,7 @@ func (s step[In, Out]) answer(ctx context.Context, p Peer, message []byte, w io.
 
 func decode[T any](message []byte) (in T, err error) {
 	if err := json.Unmarshal(message, &in); err != nil {
-		return in, api.Errorf(api.ErrInvalid, "the message is malformed: %.200s", err.Error())
+		return in, apierr.Errorf(api.ErrInvalid, "the message is malformed: %.200s", err.Error())
 	}
 	return in, nil
 }
@@ -133,7 +134,7 @@ func Answer(ctx context.Context, store *local.Store, name string, message []byte
 		createStep.name: createStep.answer, enlistStep.name: enlistStep.answer, imageStep: answerImage,
 	}[name]
 	if answer == nil {
-		return api.Errorf(api.ErrNotFound, "this server has no step %.40q: run the same version of Daybook on both sides", name)
+		return apierr.Errorf(api.ErrNotFound, "this server has no step %.40q: run the same version of Daybook on both sides", name)
 	}
 	return answer(ctx, near{store}, message, w)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
 )
@@ -32,7 +33,7 @@ func lacking(image *engine.Image, held []string) []engine.ImageBlock {
 // Next returns the first of Coming, checked, and valid until the next call.
 func (s *Stream) Next() (name string, data []byte, err error) {
 	if len(s.Coming) == 0 {
-		return "", nil, api.Errorf(api.ErrDamaged, "the image has fewer blocks than its catalog")
+		return "", nil, apierr.Errorf(api.ErrDamaged, "the image has fewer blocks than its catalog")
 	}
 	b := s.Coming[0]
 	s.Coming = s.Coming[1:]
@@ -86,7 +87,7 @@ func (f far) Image(ctx context.Context, withSystem bool, has func(*engine.Image)
 			return nil, fmt.Errorf("the server stopped sending, and its log may say why: %w", err)
 		}
 		if !b.Matches(buffer.Bytes()) {
-			return nil, api.Errorf(api.ErrDamaged, "the block %.80q arrived damaged", b.Name)
+			return nil, apierr.Errorf(api.ErrDamaged, "the block %.80q arrived damaged", b.Name)
 		}
 		return buffer.Bytes(), nil
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
@@ -56,7 +57,7 @@ func Of(store api.Store) (Peer, error) {
 	case carrier:
 		return far{s}, nil
 	}
-	return nil, api.Errorf(api.ErrInvalid, "a store must come from daybook.Open or client.Open to be synced, cloned or backed up")
+	return nil, apierr.Errorf(api.ErrInvalid, "a store must come from daybook.Open or client.Open to be synced, cloned or backed up")
 }
 
 // near is a store that is open in this process.
@@ -89,7 +90,7 @@ func onBook[In, Out any](ctx context.Context, n near, r Request[In], use func(*l
 		return none, err
 	}
 	if b.Engine.Identity() != r.Identity {
-		return none, api.Errorf(api.ErrNotFound, "the book %q has been dropped", r.Book)
+		return none, apierr.Errorf(api.ErrNotFound, "the book %q has been dropped", r.Book)
 	}
 	if err := ctx.Err(); err != nil {
 		return none, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 )
 
 // comparisons is how often two stores must seem at odds. Another sync, or an
@@ -111,7 +112,7 @@ func (m *merge) pour(ctx context.Context, from, to *side, events *int64) error {
 		case !parcel.More:
 			return nil
 		case stalled:
-			return api.Errorf(api.ErrInvalid, "%s keeps sending events that are not new", from.store)
+			return apierr.Errorf(api.ErrInvalid, "%s keeps sending events that are not new", from.store)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/doc"
 )
 
@@ -33,9 +34,9 @@ func (b *Batch) addParsed(problem string) {
 func CheckCall(events, size int) error {
 	switch {
 	case events > MaxCallEvents:
-		return api.Errorf(api.ErrTooLarge, "the call is past the limit of 100,000 events: split it, or use import")
+		return apierr.Errorf(api.ErrTooLarge, "the call is past the limit of 100,000 events: split it, or use import")
 	case size > MaxCallBytes:
-		return api.Errorf(api.ErrTooLarge, "the call is past the limit of 64 MiB: split it, or use import")
+		return apierr.Errorf(api.ErrTooLarge, "the call is past the limit of 64 MiB: split it, or use import")
 	}
 	return nil
 }
@@ -170,5 +171,5 @@ func skipSpace(json []byte) []byte {
 
 func brokenCall(body, rest []byte, cause string) error {
 	line := 1 + bytes.Count(body[:len(body)-len(rest)], []byte("\n"))
-	return api.Errorf(api.ErrInvalid, "line %d: %s", line, cause)
+	return apierr.Errorf(api.ErrInvalid, "line %d: %s", line, cause)
 }

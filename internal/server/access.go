@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/tokens"
 	"github.com/daybook/daybook/internal/wire"
 )
@@ -21,7 +22,7 @@ func (s *Server) checkOrigin(r *http.Request) error {
 	}
 	guarded := s.guarded.Load()
 	if !guarded && !isLoopback(r.Host) {
-		return api.Errorf(wire.ErrForbidden, "without tokens, the server answers only to localhost and loopback addresses; see: daybook token create")
+		return apierr.Errorf(wire.ErrForbidden, "without tokens, the server answers only to localhost and loopback addresses; see: daybook token create")
 	}
 	origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
 	safe := r.Method == http.MethodGet || r.Method == http.MethodHead
@@ -38,7 +39,7 @@ func (s *Server) checkOrigin(r *http.Request) error {
 		foreign = !safe && isBrowserForm(r)
 	}
 	if foreign {
-		return api.Errorf(wire.ErrForbidden, "the request may come from another site's page; from a program, send no Origin, and Content-Type: application/json")
+		return apierr.Errorf(wire.ErrForbidden, "the request may come from another site's page; from a program, send no Origin, and Content-Type: application/json")
 	}
 	return nil
 }
@@ -91,9 +92,9 @@ func (s *Server) authenticate(c *Call) (api.Grant, error) {
 	case c.route.Right == Public:
 		return api.Grant{}, nil
 	case c.secret == "":
-		return api.Grant{}, api.Errorf(wire.ErrUnauthorized, "the server needs a token: set DAYBOOK_TOKEN, or send Authorization: Bearer TOKEN")
+		return api.Grant{}, apierr.Errorf(wire.ErrUnauthorized, "the server needs a token: set DAYBOOK_TOKEN, or send Authorization: Bearer TOKEN")
 	}
-	return api.Grant{}, api.Errorf(wire.ErrUnauthorized, "the token is unknown, or has been revoked")
+	return api.Grant{}, apierr.Errorf(wire.ErrUnauthorized, "the token is unknown, or has been revoked")
 }
 
 // tokensChanged ends the calls that would no longer be let in, but for the one that made the change.
@@ -114,12 +115,12 @@ func (c *Call) authorize() error {
 	case right == Public:
 	case right == Unlimited:
 		if !tokens.Unlimited(&c.Grant) {
-			return api.Errorf(wire.ErrForbidden, "this needs an admin token for all books that is bound to no actor")
+			return apierr.Errorf(wire.ErrForbidden, "this needs an admin token for all books that is bound to no actor")
 		}
 	case book != "":
 		return c.Allow(right, book)
 	case !tokens.Reaches(&c.Grant, right):
-		return api.Errorf(wire.ErrForbidden, "this needs a token with the right %s", right)
+		return apierr.Errorf(wire.ErrForbidden, "this needs a token with the right %s", right)
 	}
 	return nil
 }
@@ -127,7 +128,7 @@ func (c *Call) authorize() error {
 // Allow fails unless the caller has a right on a book.
 func (c *Call) Allow(right api.Right, book string) error {
 	if !tokens.Allows(&c.Grant, right, book) {
-		return api.Errorf(wire.ErrForbidden, "this needs a token with the right %s on the book %.80q", right, book)
+		return apierr.Errorf(wire.ErrForbidden, "this needs a token with the right %s on the book %.80q", right, book)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/server"
 	"github.com/daybook/daybook/internal/wire"
 )
@@ -114,7 +115,7 @@ func TestAnErrorInMidStreamCannotPassForTheEnd(t *testing.T) {
 			if err := errors.Join(out.Line(api.Event{Type: "t"}), out.Flush()); err != nil {
 				return err
 			}
-			return api.Errorf(api.ErrDamaged, "a block fails its checksum")
+			return apierr.Errorf(api.ErrDamaged, "a block fails its checksum")
 		})
 		s.Handle(server.Route{Method: "GET", Path: "/failing/v1/books/{book}", Right: api.Read}, func(c *server.Call) error { return c.JSON(api.BookInfo{}) })
 	})

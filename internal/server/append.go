@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/cloudevents"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
@@ -46,7 +47,7 @@ func (c *Call) bindActor(batch *row.Batch, strict bool) (err error) {
 		if len(f.Actor) > 0 && string(f.Actor) != c.Grant.Actor {
 			problem = "actor must be left out or be " + c.Grant.Actor + ", to which the token is bound"
 			if strict {
-				err = api.Errorf(wire.ErrForbidden, "%s", problem)
+				err = apierr.Errorf(wire.ErrForbidden, "%s", problem)
 			}
 		}
 		f.Actor = actor

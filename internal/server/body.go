@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/wire"
 )
 
@@ -65,7 +66,7 @@ func (b *body) Read(p []byte) (int, error) {
 		err = wire.Status(http.StatusRequestTimeout, "the body came too slowly")
 	default:
 		// This hides io.ErrUnexpectedEOF, which a reader could take for the end of a short file.
-		err = api.Errorf(errConnection, "the body was cut short: %v", err)
+		err = apierr.Errorf(errConnection, "the body was cut short: %v", err)
 	}
 	return n, err
 }
@@ -105,7 +106,7 @@ func (b *body) release() {
 }
 
 func bodyTooLarge(limit int64) error {
-	return api.Errorf(api.ErrTooLarge, "the body is past the limit of %s: split it", humanize.IBytes(uint64(limit)))
+	return apierr.Errorf(api.ErrTooLarge, "the body is past the limit of %s: split it", humanize.IBytes(uint64(limit)))
 }
 
 // A capped reader fails past a limit.
@@ -137,7 +138,7 @@ func gzipError(err error) error {
 	if err == nil || errors.Is(err, errConnection) || errors.Is(err, context.Canceled) || wire.ProblemOf(err).Status != http.StatusInternalServerError {
 		return err
 	}
-	return api.Errorf(api.ErrInvalid, "the body is not whole gzip data: %v", err)
+	return apierr.Errorf(api.ErrInvalid, "the body is not whole gzip data: %v", err)
 }
 
 // Reader returns the body, unpacked, for a handler that streams it. It fails past limit bytes.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/wire"
 )
 
@@ -47,7 +48,7 @@ func (s *Server) createBook(c *Call, _ *None) (info api.BookInfo, err error) {
 	}
 	if brand, err := id.ParseBrand(wanted.Brand); err == nil {
 		if other, err := s.Store.Engine.NameOf(brand); err == nil && c.Allow(api.Read, other) != nil {
-			return info, api.Errorf(api.ErrExists, "the brand %s belongs to another book", brand)
+			return info, apierr.Errorf(api.ErrExists, "the brand %s belongs to another book", brand)
 		}
 	}
 	book, err := s.Store.Create(c.ctx, wanted.Name, wanted.Settings)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/wire"
 )
@@ -105,7 +106,7 @@ func (w responseWriter) Write(p []byte) (n int, err error) {
 		n += written
 	}
 	if err != nil {
-		return n, api.Errorf(errConnection, "%w", err)
+		return n, apierr.Errorf(errConnection, "%w", err)
 	}
 	return n, nil
 }

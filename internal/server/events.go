@@ -6,6 +6,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/wire"
 )
@@ -57,12 +58,12 @@ func onBook[P, Out any](handler func(*Call, *Reading, *P) (Out, error)) func(*Ca
 func (s *Server) getEvent(c *Call, _ *None) (api.Event, error) {
 	event, err := id.Parse(c.Request.PathValue("id"))
 	if err != nil {
-		return api.Event{}, api.Errorf(api.ErrInvalid, "%w", err)
+		return api.Event{}, apierr.Errorf(api.ErrInvalid, "%w", err)
 	}
 	book, err := s.Store.Engine.NameOf(event.Brand)
 	if len(c.Grant.Books) > 0 && (err != nil || c.Allow(api.Read, book) != nil) {
 		// The same words for a missing book, and no name, so that neither tells of other books.
-		return api.Event{}, api.Errorf(api.ErrNotFound, "no book that the token may read has the brand %s", event.Brand)
+		return api.Event{}, apierr.Errorf(api.ErrNotFound, "no book that the token may read has the brand %s", event.Brand)
 	}
 	return s.Store.Get(c.ctx, event)
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/row"
@@ -56,7 +57,7 @@ func idempotencyKey(header http.Header) (string, error) {
 		key, _ = strconv.Unquote(key) // it is empty if malformed
 	}
 	if len(values) > 1 || key == "" || len(key) > maxKeyBytes || strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return "", api.Errorf(api.ErrInvalid, "%s must be given once, as 1 to %d characters of printable ASCII, such as a UUID", keyHeader, maxKeyBytes)
+		return "", apierr.Errorf(api.ErrInvalid, "%s must be given once, as 1 to %d characters of printable ASCII, such as a UUID", keyHeader, maxKeyBytes)
 	}
 	return key, nil
 }
@@ -81,7 +82,7 @@ func (c *Call) appendKeyed(book *local.Book, key string, mode engine.Mode, fill 
 		}
 	}))
 	if len(results) == 1 && results[0].Verdict == api.KeyReused && !request.claimed {
-		return results, api.FirstRefusal(results) // even if each event is judged alone
+		return results, apierr.FirstRefusal(results) // even if each event is judged alone
 	}
 	if request.resent && mode == engine.Each && request.changed(results) {
 		return nil, keyReused()

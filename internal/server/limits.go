@@ -12,8 +12,8 @@ import (
 	"golang.org/x/net/netutil"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/aggregate"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/wire"
 )
@@ -81,7 +81,7 @@ func (s *Server) public(listener net.Listener) net.Listener {
 }
 
 func overloaded(what string) error {
-	return api.Errorf(wire.ErrOverloaded, "the server has too many %s: try again shortly", what)
+	return apierr.Errorf(wire.ErrOverloaded, "the server has too many %s: try again shortly", what)
 }
 
 // admit puts a call under the limits of its route.
@@ -153,7 +153,7 @@ func (w *watchdog) start(period time.Duration, cancel context.CancelCauseFunc) {
 		case w.fed.Swap(false) || w.waiting.Load():
 			w.start(period, cancel)
 		default:
-			cancel(api.Errorf(context.DeadlineExceeded, "the query ran past the server's limit of %s: narrow it", period))
+			cancel(apierr.Errorf(context.DeadlineExceeded, "the query ran past the server's limit of %s: narrow it", period))
 		}
 	}))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/aggregate"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/wire"
@@ -65,7 +66,7 @@ func (c *Call) pager(p wire.PageParams) (*pager, error) {
 	var given cursor
 	text, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil || json.Unmarshal(text, &given) != nil || given.Query != page.at.Query || given.Skip < 0 || given.Skip > math.MaxInt/4 || given.Top < 0 {
-		return nil, api.Errorf(api.ErrInvalid, "the cursor is not from this list: send it with the parameters of the first page, or start again")
+		return nil, apierr.Errorf(api.ErrInvalid, "the cursor is not from this list: send it with the parameters of the first page, or start again")
 	}
 	page.at, reading.now = given, given.Now
 	return page, nil

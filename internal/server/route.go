@@ -15,6 +15,7 @@ import (
 	"github.com/VictoriaMetrics/metrics"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/wire"
 )
 
@@ -159,7 +160,7 @@ func (rt *route) run(c *Call) (err error) {
 		}
 		if _, isDraft := rt.Body[wire.YAML]; isDraft {
 			if c.draft = string(content); c.draft == "" {
-				return api.Errorf(api.ErrInvalid, "the body must be a process as YAML; to use the book's own, send GET")
+				return apierr.Errorf(api.ErrInvalid, "the body must be a process as YAML; to use the book's own, send GET")
 			}
 		}
 	}
@@ -180,7 +181,7 @@ func (s *Server) unrouted(c *Call) error {
 		}
 	}
 	if len(allowed) == 0 {
-		return api.Errorf(api.ErrNotFound, "there is no such route; /openapi.json lists them")
+		return apierr.Errorf(api.ErrNotFound, "there is no such route; /openapi.json lists them")
 	}
 	slices.Sort(allowed)
 	c.Header().Set("Allow", strings.Join(allowed, ", "))
@@ -190,7 +191,7 @@ func (s *Server) unrouted(c *Call) error {
 // checkPath refuses what the router would redirect, since the tidied path could name another subject.
 func checkPath(r *http.Request) error {
 	if given := r.URL.EscapedPath(); strings.HasPrefix(given, "/v1/") && path.Clean(given) != given {
-		return api.Errorf(api.ErrInvalid, "the path ends in a slash, or has an empty segment or one of dots: leave it out, or percent-encode a name that is like that")
+		return apierr.Errorf(api.ErrInvalid, "the path ends in a slash, or has an empty segment or one of dots: leave it out, or percent-encode a name that is like that")
 	}
 	return nil
 }

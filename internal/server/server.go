@@ -21,6 +21,7 @@ import (
 	"github.com/VictoriaMetrics/metrics"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/tokens"
 	"github.com/daybook/daybook/internal/wire"
@@ -86,7 +87,7 @@ func (s *Server) Go(work func(context.Context) error) { s.workers = append(s.wor
 // Admit fails unless the server may listen on an address: without a token, only loopback will do.
 func (s *Server) Admit(address net.Addr) error {
 	if tcp, ok := address.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && (!s.guarded.Load() || !s.Tokens.Any()) {
-		return api.Errorf(api.ErrInvalid, "other machines can reach %s, and the store has no token\n"+
+		return apierr.Errorf(api.ErrInvalid, "other machines can reach %s, and the store has no token\n"+
 			"Listen on 127.0.0.1, or first run: daybook token create --right admin", address)
 	}
 	return nil
@@ -149,7 +150,7 @@ func (s *Server) httpServer() *http.Server {
 	}
 }
 
-var errStopping = api.Errorf(api.ErrClosed, "the server is stopping")
+var errStopping = apierr.Errorf(api.ErrClosed, "the server is stopping")
 
 // drain ends subscriptions at once, and gives other requests time to finish.
 func (s *Server) drain(web *http.Server) {

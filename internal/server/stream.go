@@ -3,7 +3,7 @@ package server
 import (
 	"strconv"
 
-	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/wire"
 )
 
@@ -70,7 +70,7 @@ func (s *Stream) flush() error {
 	s.call.watchdog.waiting.Store(true)
 	defer s.call.watchdog.waiting.Store(false)
 	if err := s.call.control.Flush(); err != nil {
-		return api.Errorf(errConnection, "%w", err)
+		return apierr.Errorf(errConnection, "%w", err)
 	}
 	return nil
 }

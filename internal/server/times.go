@@ -8,6 +8,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/wire"
@@ -43,7 +44,7 @@ func (r *Reading) Time(name, text string) time.Time {
 		if strings.Contains(text, " ") {
 			err = fmt.Errorf("%w; in a URL, write + as %%2B", err)
 		}
-		r.Err = cmp.Or(r.Err, api.Errorf(api.ErrInvalid, "%s: %w", name, err))
+		r.Err = cmp.Or(r.Err, apierr.Errorf(api.ErrInvalid, "%s: %w", name, err))
 	}
 	return calendar.Time(nanos)
 }

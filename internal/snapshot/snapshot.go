@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/head"
 	"github.com/daybook/daybook/internal/part"
 )
@@ -116,7 +117,7 @@ func (s *Snapshot) Bound(b api.Bound, open int64) (int64, error) {
 	switch {
 	case !b.ID.IsZero():
 		if err := s.Brand.Gate(b.ID); err != nil {
-			return 0, api.Errorf(api.ErrInvalid, "%w", err)
+			return 0, apierr.Errorf(api.ErrInvalid, "%w", err)
 		}
 		return b.ID.N, nil
 	case !b.Time.IsZero():

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/must"
@@ -69,7 +70,7 @@ func (b *book) add(lines []byte) []api.Result {
 func (b *book) addBatch(batch *row.Batch) []api.Result {
 	results := make([]api.Result, len(batch.Items))
 	must.Do(b.Append(b.t.Context(), batch, engine.Atomic, results))
-	must.Do(api.FirstRefusal(results))
+	must.Do(apierr.FirstRefusal(results))
 	return results
 }
 

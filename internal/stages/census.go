@@ -9,6 +9,7 @@ import (
 	"sort"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/row"
@@ -41,7 +42,7 @@ func takeCensus(ctx context.Context, l *lens, program *fold.Program) (*census, e
 		slots += c.sources[i].subjects
 	}
 	if uint64(slots) > math.MaxUint32 {
-		return nil, api.Errorf(api.ErrTooLarge, "the blocks list more than %d subjects in all: narrow the clocks", uint32(math.MaxUint32))
+		return nil, apierr.Errorf(api.ErrTooLarge, "the blocks list more than %d subjects in all: narrow the clocks", uint32(math.MaxUint32))
 	}
 	c.next, c.follows = make([]uint32, slots), make([]bool, slots)
 	if len(c.sources) < 2 {

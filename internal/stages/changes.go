@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -60,7 +61,7 @@ func (x *Index) Changes(ctx context.Context, s *snapshot.Snapshot, from Point, n
 		return Changes{}, err
 	}
 	if from.Position > s.End() {
-		return Changes{}, api.Errorf(api.ErrInvalid, "position %d is past the book's end, which is %d", from.Position, s.End())
+		return Changes{}, apierr.Errorf(api.ErrInvalid, "position %d is past the book's end, which is %d", from.Position, s.End())
 	}
 	if err := x.enter(ctx, l); err != nil {
 		return Changes{}, err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/pages"
@@ -71,10 +72,10 @@ func (l *lens) needProcess() error {
 	case l.source != "":
 		return nil
 	case len(l.Processes) > 0:
-		return api.Errorf(api.ErrNotFound, "the book had no process then: its first was set at %s; give one with --process FILE",
+		return apierr.Errorf(api.ErrNotFound, "the book had no process then: its first was set at %s; give one with --process FILE",
 			calendar.AppendRFC3339(nil, calendar.Nanos(l.Processes[0].ID.Time())))
 	}
-	return api.Errorf(api.ErrNotFound,
+	return apierr.Errorf(api.ErrNotFound,
 		"the book has no process yet: `daybook process draft BOOK` proposes one, and `daybook process set BOOK FILE` sets it")
 }
 
@@ -84,7 +85,7 @@ func (l *lens) idOf(n int64) id.ID { return id.ID{Brand: l.Brand, N: n} }
 func (l *lens) at(position uint64) (snapshot.Ref, error) {
 	ref, found, err := l.ByPosition(position)
 	if err == nil && !found {
-		err = api.Errorf(api.ErrDamaged, "the book has no event at position %d, where it had one", position)
+		err = apierr.Errorf(api.ErrDamaged, "the book has no event at position %d, where it had one", position)
 	}
 	return ref, err
 }

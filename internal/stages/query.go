@@ -7,6 +7,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/aggregate"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/expr"
 	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -64,7 +65,7 @@ func newQuery(s *snapshot.Snapshot, source api.SubjectQuery, now int64) (q *quer
 
 func (l *lens) stageNamed(name string) (int, error) {
 	if err := l.needProcess(); err != nil {
-		return 0, api.Errorf(api.ErrInvalid, "unknown stage %.60q: %s", name, err.Error())
+		return 0, apierr.Errorf(api.ErrInvalid, "unknown stage %.60q: %s", name, err.Error())
 	}
 	return l.program.Definition.StageIndex(name)
 }
@@ -77,7 +78,7 @@ func (q *query) compile(inputs []aggregate.Input, allStages bool) (*fold.Program
 	}
 	program, err := fold.Compile(q.program.Definition, options)
 	if err != nil {
-		return nil, api.Errorf(api.ErrInvalid, "%w", err)
+		return nil, apierr.Errorf(api.ErrInvalid, "%w", err)
 	}
 	return program, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/aggregate"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/process"
@@ -45,9 +46,9 @@ func Show(ctx context.Context, s *snapshot.Snapshot, subject string, clocks api.
 	case err != nil:
 		return api.Story{}, err
 	case len(refs) == 0:
-		return api.Story{}, api.Errorf(api.ErrNotFound, "the book has no subject %.100q: `daybook subjects BOOK` lists them", subject)
+		return api.Story{}, apierr.Errorf(api.ErrNotFound, "the book has no subject %.100q: `daybook subjects BOOK` lists them", subject)
 	case len(rows) == 0:
-		return api.Story{}, api.Errorf(api.ErrNotFound, "the subject %.100q had no event by then", subject)
+		return api.Story{}, apierr.Errorf(api.ErrNotFound, "the subject %.100q had no event by then", subject)
 	}
 	return l.program.Story(rows, l.idOf, l.now), nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/aggregate"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/value"
@@ -24,7 +25,7 @@ type Waiter struct {
 // limit, or all for 0.
 func (x *Index) Waiting(ctx context.Context, s *snapshot.Snapshot, stage string, clocks api.Clocks, now int64, offset, limit int) ([]Waiter, error) {
 	if offset < 0 || limit < 0 {
-		return nil, api.Errorf(api.ErrInvalid, "the offset and the limit must not be negative")
+		return nil, apierr.Errorf(api.ErrInvalid, "the offset and the limit must not be negative")
 	}
 	q, err := newQuery(s, api.SubjectQuery{Clocks: clocks}, now)
 	if err != nil {

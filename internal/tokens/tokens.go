@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/row"
@@ -94,7 +95,7 @@ func (r *Registry) Reload(ctx context.Context) error {
 		}
 		var stored record
 		if err := json.Unmarshal(event.Data, &stored); err != nil {
-			return api.Errorf(api.ErrDamaged, "the token %s cannot be read: %w", event.Subject, err)
+			return apierr.Errorf(api.ErrDamaged, "the token %s cannot be read: %w", event.Subject, err)
 		}
 		all, hashes = append(all, api.Token{ID: event.Subject, Grant: stored.Grant, Created: event.At}), append(hashes, stored.Hash)
 	}
@@ -165,7 +166,7 @@ func (r *Registry) CreateToken(ctx context.Context, grant api.Grant) (api.Token,
 func (r *Registry) RevokeToken(ctx context.Context, id string) error {
 	if !slices.ContainsFunc(r.current.Load().list, func(t api.Token) bool { return t.ID == id }) {
 		// The id is left out of the message, since it may be a secret that was given by mistake.
-		return api.Errorf(api.ErrNotFound, "there is no token with that id; see: daybook token list")
+		return apierr.Errorf(api.ErrNotFound, "there is no token with that id; see: daybook token list")
 	}
 	return r.append(ctx, api.Event{Subject: id, Type: revoked})
 }
@@ -187,11 +188,11 @@ var rights = []api.Right{api.Read, api.Write, api.Admin}
 // Check fails unless a token can have the grant.
 func Check(grant api.Grant) error {
 	if !slices.Contains(rights, grant.Right) {
-		return api.Errorf(api.ErrInvalid, "%.80q is not a right: use read, write or admin", grant.Right)
+		return apierr.Errorf(api.ErrInvalid, "%.80q is not a right: use read, write or admin", grant.Right)
 	}
 	for _, text := range []string{grant.Name, grant.Actor} {
 		if len(text) > row.MaxNameBytes || !utf8.ValidString(text) {
-			return api.Errorf(api.ErrInvalid, "a token's name and actor must be UTF-8, of up to 1 KiB each")
+			return apierr.Errorf(api.ErrInvalid, "a token's name and actor must be UTF-8, of up to 1 KiB each")
 		}
 	}
 	for _, book := range grant.Books {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/wire"
 )
@@ -98,7 +99,7 @@ func (p *page) listEvents(ctx context.Context, q api.Query) (list eventList, err
 	q.Newest, q.Limit = true, pageRows+1
 	if before := p.Param("before"); before != "" {
 		if q.ToID.ID, err = id.Parse(before); err != nil {
-			return list, api.Errorf(api.ErrInvalid, "before: %w", err)
+			return list, apierr.Errorf(api.ErrInvalid, "before: %w", err)
 		}
 	}
 	found, err := lists.Collect(p.book.Events(ctx, q))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/expr"
 )
@@ -38,11 +39,11 @@ func (p *page) groupEvents(ctx context.Context, q api.Query) (groups, error) {
 	}
 	keys, err := expr.ParseList(stats.By)
 	if err != nil {
-		return groups{}, api.Errorf(api.ErrInvalid, "%w", err)
+		return groups{}, apierr.Errorf(api.ErrInvalid, "%w", err)
 	}
 	measures, err := expr.ParseList(stats.Select)
 	if err != nil {
-		return groups{}, api.Errorf(api.ErrInvalid, "%w", err)
+		return groups{}, apierr.Errorf(api.ErrInvalid, "%w", err)
 	}
 	most, order, cut := mostGroups, measures[0], "largest"
 	if _, isUnit := calendar.ParseUnit(keys[0].Name); isUnit && keys[0].Kind == expr.Call {

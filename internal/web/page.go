@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/local"
@@ -105,7 +106,7 @@ func (p *page) form() (url.Values, error) {
 	}
 	form, err := url.ParseQuery(body.String())
 	if err != nil {
-		return nil, api.Errorf(api.ErrInvalid, "the form cannot be read: %w", err)
+		return nil, apierr.Errorf(api.ErrInvalid, "the form cannot be read: %w", err)
 	}
 	return form, nil
 }
@@ -147,7 +148,7 @@ func (p *page) instant(name string) (time.Time, error) {
 	}
 	nanos, err := calendar.ParseTime(text, p.Zone, p.Wall.UnixNano())
 	if err != nil {
-		return time.Time{}, api.Errorf(api.ErrInvalid, "%s: %w", name, err)
+		return time.Time{}, apierr.Errorf(api.ErrInvalid, "%s: %w", name, err)
 	}
 	return calendar.Time(nanos), nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/fold"
 )
 
@@ -72,7 +73,7 @@ func subject(p *page) error {
 		clocks.Process = p.process.Definition // the one that the page describes, even if another has just been set
 		story, err := p.book.Show(ctx, name, clocks)
 		if errors.Is(err, api.ErrNotFound) && p.AsOf.IsZero() {
-			return nil, api.Errorf(api.ErrNotFound, "the book has no subject %.100q. A name must match exactly", name)
+			return nil, apierr.Errorf(api.ErrNotFound, "the book has no subject %.100q. A name must match exactly", name)
 		}
 		if err != nil {
 			return nil, err

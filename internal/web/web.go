@@ -17,6 +17,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/server"
 	"github.com/daybook/daybook/internal/wire"
 )
@@ -49,7 +50,7 @@ func Mount(s *server.Server) {
 	w.page(get, book+"/process", api.Read, editProcess)
 	w.page(post, book+"/process", api.Read, editProcess)
 	w.page(post, book+"/process/save", api.Admin, w.saveProcess)
-	w.page(get, "/books/{rest...}", api.Read, func(*page) error { return api.Errorf(api.ErrNotFound, "there is no such page") })
+	w.page(get, "/books/{rest...}", api.Read, func(*page) error { return apierr.Errorf(api.ErrNotFound, "there is no such page") })
 	w.page(get, "/login", server.Public, w.askForToken)
 	w.page(post, "/login", server.Public, w.signIn)
 	w.page(post, "/logout", server.Public, signOut)
@@ -140,7 +141,7 @@ func serveAsset(c *server.Call) error {
 	name := c.Request.PathValue("file")
 	content, err := files.ReadFile("assets/" + name)
 	if err != nil {
-		return api.Errorf(api.ErrNotFound, "there is no such file")
+		return apierr.Errorf(api.ErrNotFound, "there is no such file")
 	}
 	if c.Request.URL.Path == assetRoot()+name {
 		c.Header().Set("Cache-Control", "max-age=31536000, immutable")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/horizon"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 )
 
@@ -73,7 +74,7 @@ func DecodeBody(text []byte, into any) error {
 		cause := cmp.Or(fault.Err, errors.New("a value of the wrong type"))
 		err = fmt.Errorf("%s: %w", cmp.Or(strings.TrimPrefix(string(fault.JSONPointer), "/"), "at the top"), cause)
 	}
-	return api.Errorf(api.ErrInvalid, "the body is not what this route takes: %.300s", err.Error())
+	return apierr.Errorf(api.ErrInvalid, "the body is not what this route takes: %.300s", err.Error())
 }
 
 // AppendJSON appends a value as JSON, with no line break.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/expr"
 	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/yamltree"
@@ -129,7 +130,7 @@ func (p *Problem) Unwrap() (errs []error) {
 			errs = append(errs, kind.err)
 		}
 	}
-	if refusal := api.FirstRefusal(p.Results); refusal != nil {
+	if refusal := apierr.FirstRefusal(p.Results); refusal != nil {
 		errs = append(errs, refusal)
 	}
 	if s := p.Syntax; s != nil && s.Offset >= 0 && s.Offset <= len(s.Source) {

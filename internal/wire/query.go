@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 )
 
 // Parameters are structs whose fields have a query tag and are a string, a bool,
@@ -81,7 +82,7 @@ func EncodeQuery[P any](params P) string {
 func DecodeQuery[P any](query string, params *P) error {
 	given, err := url.ParseQuery(query)
 	if err != nil {
-		return api.Errorf(api.ErrInvalid, "the query string is not well formed (%w): percent-encode its values", err)
+		return apierr.Errorf(api.ErrInvalid, "the query string is not well formed (%w): percent-encode its values", err)
 	}
 	values := make(url.Values, len(given))
 	for name, texts := range given {
@@ -97,7 +98,7 @@ func DecodeQuery[P any](query string, params *P) error {
 			problem = "is missing"
 		}
 		if problem != "" {
-			return api.Errorf(api.ErrInvalid, "the parameter %s %s", param.Name, problem)
+			return apierr.Errorf(api.ErrInvalid, "the parameter %s %s", param.Name, problem)
 		}
 	}
 	if len(values) == 0 {
@@ -107,7 +108,7 @@ func DecodeQuery[P any](query string, params *P) error {
 	for param := range fieldsOf(params) {
 		known = append(known, param.Name)
 	}
-	return api.Errorf(api.ErrInvalid, "there is no parameter %.80q here; there are: [%s]", slices.Sorted(maps.Keys(values))[0], strings.Join(known, ", "))
+	return apierr.Errorf(api.ErrInvalid, "there is no parameter %.80q here; there are: [%s]", slices.Sorted(maps.Keys(values))[0], strings.Join(known, ", "))
 }
 
 func setParam(field reflect.Value, texts []string) (problem string) {
