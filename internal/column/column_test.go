@@ -85,10 +85,15 @@ var texts = map[string]struct {
 	"uuid": {15.6, func(r *rand.Rand) string {
 		return fmt.Sprintf("%08x-%04x-4%03x-%x%03x-%012x", r.Uint32(), r.IntN(1<<16), r.IntN(1<<12), 8+r.IntN(4), r.IntN(1<<12), r.Uint64()>>16)
 	}},
-	"upper hex": {8.1, func(r *rand.Rand) string { return fmt.Sprintf("1Z%016X", r.Uint64()) }},
-	"numbered":  {5.1, func(r *rand.Rand) string { return fmt.Sprint("cus-", r.Int64N(1e12)>>r.IntN(8)) }},
-	"padded":    {4.1, func(r *rand.Rand) string { return fmt.Sprintf("SKU-%07d", r.IntN(1e7)) }},
-	"few":       {0.4, func(r *rand.Rand) string { return []string{"", "a", "007", "Zürich", "7"}[r.IntN(5)] }},
+	"upper hex":  {8.1, func(r *rand.Rand) string { return fmt.Sprintf("1Z%016X", r.Uint64()) }},
+	"numbered":   {5.1, func(r *rand.Rand) string { return fmt.Sprint("cus-", r.Int64N(1e12)>>r.IntN(8)) }},
+	"padded":     {4.1, func(r *rand.Rand) string { return fmt.Sprintf("SKU-%07d", r.IntN(1e7)) }},
+	"two counts": {4.3, func(r *rand.Rand) string { return fmt.Sprintf("node%d/receipt-%d", r.IntN(20), r.IntN(1e4)) }},
+	"hashes": {18.6, func(r *rand.Rand) string {
+		return fmt.Sprintf("%d.%03d/%x/%016x!", r.IntN(2), r.IntN(2000), r.Uint64()>>r.IntN(64)|1<<r.IntN(2)<<4, r.Uint64())
+	}},
+	"uneven zeros": {7, func(r *rand.Rand) string { return fmt.Sprintf("%0*d-1", r.IntN(4), r.IntN(200)) }},
+	"few":          {0.4, func(r *rand.Rand) string { return []string{"", "a", "007", "Zürich", "7"}[r.IntN(5)] }},
 	"any bytes": {11.1, func(r *rand.Rand) string {
 		b := make([]byte, 11)
 		for i := range b {
@@ -165,6 +170,8 @@ func TestEncodings(t *testing.T) {
 		{list("ab", "acd"), "01000000 00000000 0100 00 00 02000000 0000000000000000 61 34 626364"},
 		{list("n9", "n12"), "01000000 00000000 0100 01 00 02000000 0900000000000000 6e 0c"},
 		{list("x0f", "xa1"), "07000000 00000000 0700 02 00 08000000 0000000000000000 03783066010201 f01a"},
+		{list(slices.Repeat([]string{"till9/1", "till10/2"}, 4)...), "1c000000 00000000 1c00 03 00 04000000 0000000000000000" +
+			"0474696c6c 01 03 0900000000000000 012f 01 01 0100000000000000 00 f0f0f0f0"},
 	} {
 		if got := hex.EncodeToString(c.got); got != strings.ReplaceAll(c.want, " ", "") {
 			t.Errorf("got  %s\nwant %s", got, c.want)

@@ -61,10 +61,12 @@ func lowBits(width uint) uint64 { return 1<<width - 1 }
 
 func packedSize(n int, width uint) int { return int((uint(n)*width + 7) / 8) }
 
-// widthOf is the bits that hold every difference up to span. One unaligned load
-// reaches 57 bits, so wider differences take whole words.
+// loadBits is how many bits one unaligned load is sure to reach.
+const loadBits = 57
+
+// widthOf is the bits that hold every difference up to span. Those past loadBits take whole words.
 func widthOf(span uint64) uint {
-	if width := uint(bits.Len64(span)); width <= 57 {
+	if width := uint(bits.Len64(span)); width <= loadBits {
 		return width
 	}
 	return 64

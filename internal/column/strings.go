@@ -20,6 +20,7 @@ const (
 	plain     = iota // the form is a prefix; the data is packed offsets, then the remainders
 	numbered         // the form is a prefix; the data is the packed numbers that follow it
 	templated        // the form is a template; the data is the bits that vary
+	patterned        // the form is a pattern; the data is the bits of its numbers
 )
 
 // Strings is a list of byte strings, stored as an entry for each
@@ -76,16 +77,23 @@ func (s *Strings) appendFrom(dst []byte, g *group, i int) []byte {
 	case numbered:
 		return strconv.AppendInt(append(dst, g.form...), g.base+int64(readBits(s.file, g.data, bit, g.width)), 10)
 	case templated:
-		record := s.file.Bytes(g.data+int(bit/8), int(bit%8+g.width+7)/8)
-		return template(g.form).expand(dst, record[:len(record)+pages.Slack], bit%8)
+		return template(g.form).expand(dst, s.record(g, bit), bit%8)
+	case patterned:
+		return pattern(g.form).expand(dst, s.record(g, bit), bit%8)
 	default:
 		return append(append(dst, g.form...), s.remainder(g, i)...)
 	}
 }
 
+// record returns the bytes that hold the string whose bits start at a bit, and pages.Slack.
+func (s *Strings) record(g *group, bit uint) []byte {
+	record := s.file.Bytes(g.data+int(bit/8), int(bit%8+g.width+7)/8)
+	return record[:len(record)+pages.Slack]
+}
+
 func (s *Strings) remainder(g *group, i int) []byte {
 	var start, end int
-	if bit := uint(i) * g.width; 2*g.width <= 57 {
+	if bit := uint(i) * g.width; 2*g.width <= loadBits {
 		both := readBits(s.file, g.data, bit, 2*g.width)
 		start, end = int(both&lowBits(g.width)), int(both>>g.width)
 	} else {
@@ -127,21 +135,11 @@ func (s *Strings) Find(dst []int, text []byte, from, to int) []int {
 }
 
 func (s *Strings) findIn(dst []int, g *group, text []byte, from, to int) []int {
-	if g.kind == templated {
-		lead, leadWidth, ok := template(g.form).lead(text)
-		if !ok {
-			return dst
-		}
-		found := len(dst)
-		candidates := s.findBits(dst, g, lead, leadWidth, from, to)
-		dst = candidates[:found]
-		var buf [maxTemplate + 8]byte
-		for _, i := range candidates[found:] {
-			if bytes.Equal(s.appendFrom(buf[:0], g, i), text) {
-				dst = append(dst, i)
-			}
-		}
-		return dst
+	switch g.kind {
+	case templated:
+		return s.findByLead(dst, g, text, template(g.form).lead, from, to)
+	case patterned:
+		return s.findByLead(dst, g, text, pattern(g.form).lead, from, to)
 	}
 	rest, ok := bytes.CutPrefix(text, g.form)
 	if !ok {
@@ -166,10 +164,28 @@ func (s *Strings) findIn(dst []int, g *group, text []byte, from, to int) []int {
 	return dst
 }
 
+// findByLead spells out only the strings whose first bits are those that text would have.
+func (s *Strings) findByLead(dst []int, g *group, text []byte, leadOf func([]byte) (uint64, uint, bool), from, to int) []int {
+	lead, width, ok := leadOf(text)
+	if !ok {
+		return dst
+	}
+	found := len(dst)
+	candidates := s.findBits(dst, g, lead, width, from, to)
+	dst = candidates[:found]
+	var buf [maxTemplate + 8]byte
+	for _, i := range candidates[found:] {
+		if bytes.Equal(s.appendFrom(buf[:0], g, i), text) {
+			dst = append(dst, i)
+		}
+	}
+	return dst
+}
+
 // findBits appends the strings whose first width bits are want.
 func (s *Strings) findBits(dst []int, g *group, want uint64, width uint, from, to int) []int {
 	data := s.file.Bytes(g.data, packedSize(g.n, g.width))
-	if width == g.width && width <= 57 && 8*(to-from) > g.n {
+	if width == g.width && width <= loadBits && 8*(to-from) > g.n {
 		var found Bitmap
 		packed := newPacked(data, 0, width)
 		packed.between(&found, to, want, 0)

@@ -67,7 +67,7 @@ func (w *StringsWriter) reset() {
 
 func (w *StringsWriter) flush() {
 	w.pending.bytes = slices.Grow(w.pending.bytes, 8) // templates load whole words
-	if !w.writeNumbered() && !w.writeTemplated() {
+	if !w.writeNumbered() && !w.writeTemplated() && !w.writePatterned() {
 		w.writePlain()
 	}
 	w.pending = w.pending.emptied()
@@ -115,6 +115,18 @@ func (w *StringsWriter) writeTemplated() bool {
 	n, width := w.pending.len(), t.width()
 	w.begin(templated, t, width, 0)
 	w.data = t.compress(w.data, w.pending.bytes, n)
+	return true
+}
+
+func (w *StringsWriter) writePatterned() bool {
+	p, numbers, ok := findPattern(&w.pending, w.numbers[:0])
+	// A few short strings are smaller as they are.
+	if w.numbers = numbers; !ok || len(p) > len(w.pending.bytes)/2 {
+		return false
+	}
+	_, width := p.numbers()
+	w.begin(patterned, p, width, 0)
+	w.data = p.compress(w.data, numbers, w.pending.len())
 	return true
 }
 

@@ -166,7 +166,7 @@ func (t template) lead(text []byte) (lead uint64, width uint, ok bool) {
 	}
 	var padded [maxTemplate + 8]byte
 	copy(padded[:], text)
-	for f := t.fields(); len(f) >= 3 && width+fieldWidth(f[1], f[2]) <= 57; f = f[3:] {
+	for f := t.fields(); len(f) >= 3 && width+fieldWidth(f[1], f[2]) <= loadBits; f = f[3:] {
 		next := parseField(f)
 		lead |= next.bits(load(padded[:], next.start)) << width
 		width += next.width
