@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -19,6 +20,15 @@ import (
 
 var checkers = sync.Pool{New: func() any { return new(row.Batch) }}
 
+// buffers holds those of appends and their answers: fresh memory costs more than filling it does.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func keepBuffer(buffer *[]byte) {
+	if cap(*buffer) <= 4<<20 {
+		buffers.Put(buffer)
+	}
+}
+
 // Append implements [api.Book].
 func (b *Book) Append(ctx context.Context, events ...api.Event) ([]api.Result, error) {
 	return b.appendEvents(ctx, events, api.AppendOptions{})
@@ -30,11 +40,14 @@ func (b *Book) AppendEach(ctx context.Context, events ...api.Event) ([]api.Resul
 }
 
 func (b *Book) appendEvents(ctx context.Context, events []api.Event, options api.AppendOptions) ([]api.Result, error) {
-	body, err := encodeEvents(events)
+	buffer := buffers.Get().(*[]byte)
+	defer keepBuffer(buffer)
+	body, err := encodeEvents((*buffer)[:0], events)
 	if err != nil {
 		return nil, err
 	}
-	results, err := b.AppendJSON(ctx, body, options)
+	*buffer = body
+	results, err := b.post(ctx, body, events, options)
 	if results == nil {
 		return nil, err
 	}
@@ -63,14 +76,15 @@ func problemWith(e *api.Event) string {
 
 // encodeEvents returns JSON Lines. A malformed event that JSON would change, or
 // whose data could pass for more fields, is sent as an empty object.
-func encodeEvents(events []api.Event) ([]byte, error) {
+func encodeEvents(body []byte, events []api.Event) ([]byte, error) {
 	size := 0
 	for i := range events {
 		e := &events[i]
 		size += 100 + len(e.Subject) + len(e.Type) + len(e.Actor) + len(e.Key) + len(e.Data) + 96*len(e.Moves)
 	}
-	body := make([]byte, 0, min(size, row.MaxCallBytes))
+	body = slices.Grow(body, min(size, row.MaxCallBytes))
 	for i := range events {
+		row.WarmEvents(events, i)
 		switch e := &events[i]; {
 		case isPlain(e):
 			body = row.AppendEventJSON(body, e)
@@ -114,9 +128,18 @@ func (b *Book) AppendJSON(ctx context.Context, events []byte, options api.Append
 	if err := row.CheckCall(0, len(events)); err != nil {
 		return nil, err
 	}
+	return b.post(ctx, events, nil, options)
+}
+
+// post sends events as JSON. Sent is what that was made from, or nil.
+func (b *Book) post(ctx context.Context, events []byte, sent []api.Event, options api.AppendOptions) ([]api.Result, error) {
+	body := &loan{content: events}
+	defer body.end()
+	room := buffers.Get().(*[]byte)
+	defer keepBuffer(room)
 	answer, err := b.store.fetch(ctx, request{
 		method: http.MethodPost, path: b.path + "/events" + wire.EncodeQuery(wire.AppendParams{Each: options.Each}),
-		body: events, mediaType: wire.JSONLines, keyed: sync.OnceValue(func() bool { return allKeyed(events) }),
+		loan: body, room: *room, mediaType: wire.JSONLines, keyed: sync.OnceValue(func() bool { return allKeyed(events) }),
 	})
 	if problem, ok := errors.AsType[*wire.Problem](err); ok {
 		if refusal := apierr.FirstRefusal(problem.Results); refusal != nil {
@@ -126,7 +149,8 @@ func (b *Book) AppendJSON(ctx context.Context, events []byte, options api.Append
 	if err != nil {
 		return nil, err
 	}
-	results, err := wire.ParseResults(answer)
+	*room = answer
+	results, err := wire.ParseResults(answer, sent)
 	if err != nil {
 		return nil, b.store.garbled(err)
 	}

@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,10 +29,13 @@ type request struct {
 	// path includes the query; see wire.EncodeQuery.
 	method, path string
 	accept       string
-	// body is sent with the media type. A stream takes its place, and is never sent twice.
+	// body is sent with the media type. A loan or a stream takes its place; a stream is never sent twice.
 	body      []byte
+	loan      *loan
 	stream    io.Reader
 	mediaType string
+	// room is memory that the answer to a keyed request may be read into.
+	room []byte
 	// keyed reports whether the request may be sent again although it may have arrived. Nil means no.
 	keyed func() bool
 }
@@ -81,6 +85,9 @@ func (s *Store) sendOnce(ctx context.Context, r request) (*http.Response, time.D
 	if err != nil {
 		return nil, 0, err
 	}
+	if r.loan != nil {
+		r.loan.attach(out)
+	}
 	for name, value := range map[string]string{"Accept": r.accept, "Content-Type": r.mediaType, "Authorization": s.authorization} {
 		if value != "" {
 			out.Header.Set(name, value)
@@ -100,7 +107,7 @@ func (s *Store) sendOnce(ctx context.Context, r request) (*http.Response, time.D
 	}
 	if r.keyed != nil {
 		// An answer that is cut short is a reason to try again too.
-		whole, err := s.readAll(ctx, response)
+		whole, err := s.readInto(ctx, r.room, response)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -116,11 +123,15 @@ type received struct {
 }
 
 func (s *Store) readAll(ctx context.Context, response *http.Response) ([]byte, error) {
+	return s.readInto(ctx, nil, response)
+}
+
+func (s *Store) readInto(ctx context.Context, room []byte, response *http.Response) ([]byte, error) {
 	if body, ok := response.Body.(received); ok {
 		return body.content, nil
 	}
 	defer func() { _ = response.Body.Close() }()
-	whole := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), 16<<20)+bytes.MinRead))
+	whole := bytes.NewBuffer(slices.Grow(room[:0], int(min(max(response.ContentLength, 0), 16<<20))+bytes.MinRead))
 	if _, err := whole.ReadFrom(response.Body); err != nil {
 		return nil, s.broken(ctx, err)
 	}

@@ -133,7 +133,7 @@ func (a *admission) touchAccounts(batch *row.Batch, from, to int) {
 			moves[i-from] = a.given.Moves
 		}
 	}
-	a.balances.Warm(moves[:to-from])
+	a.balances.Foresee(moves[:to-from])
 }
 
 // touchFirsts loads ahead the slot of each call's first key, which for a crowd of writers is its only one.
@@ -289,11 +289,11 @@ func (a *admission) stamp(r row.Row) row.Row {
 		_, _ = id.ID{Brand: a.brand, N: n}.AppendText(r.Subject()[:0]) // the row has room for exactly this
 	}
 	if r.Flags()&row.NoAt != 0 {
-		at := time.UnixMilli(id.UnixMilli(n))
-		if at.Sub(a.now) > time.Minute {
-			at = a.now
+		if at := id.UnixMilli(n); at-a.now.UnixMilli() <= time.Minute.Milliseconds() {
+			r.SetAt(at * int64(time.Millisecond))
+		} else {
+			r.SetAt(a.now.UnixNano())
 		}
-		r.SetAt(at.UnixNano())
 	}
 	return r
 }

@@ -11,6 +11,39 @@ import (
 type Balances struct {
 	Sheet
 	journal []change
+	// guesses are the likely lines of the next accounts to be posted, of which so many have been.
+	guesses []uint32
+	guessed int
+}
+
+const maxGuesses = 256
+
+// Foresee looks up together the accounts of the events that are about to be admitted. It changes no verdict.
+func (b *Balances) Foresee(events []row.Moves) {
+	b.guesses, b.guessed = b.guesses[:0], 0
+	if len(b.entries) == 0 {
+		return
+	}
+	for _, moves := range events {
+		for len(moves) > 0 && len(b.guesses) < maxGuesses {
+			var m row.Move
+			m, moves = moves.Next()
+			asset := assetHash(m.Asset)
+			b.guesses = append(b.guesses, hashOf(m.From, asset), hashOf(m.To, asset))
+		}
+	}
+	b.guess(b.guesses)
+}
+
+// lineOf is place, by way of the next guess.
+func (b *Balances) lineOf(account, asset []byte) int {
+	if b.guessed < len(b.guesses) {
+		line := int(b.guesses[b.guessed])
+		if b.guessed++; line < len(b.entries) && b.isFor(&b.entries[line], account, asset) {
+			return line
+		}
+	}
+	return b.place(account, asset)
 }
 
 type change struct {
@@ -55,7 +88,7 @@ func (b *Balances) Admit(moves row.Moves) (verdict api.Verdict, detail string) {
 
 func (b *Balances) post(account, asset []byte, amount int64) {
 	lines := len(b.entries)
-	line := b.place(account, asset)
+	line := b.lineOf(account, asset)
 	before := b.entries[line].total
 	b.journal = append(b.journal, change{line: line, before: before, made: line == lines})
 	b.entries[line].total = before.Plus(AmountOf(amount))

@@ -3,10 +3,12 @@ package ledger
 import (
 	"cmp"
 	"encoding/binary"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/value"
@@ -83,16 +85,41 @@ func (s *Sheet) Lines(prefix string) []Line {
 // line, its account and asset after uvarint lengths, then the total as two varints.
 func BuildNet(b *block.Block) []byte {
 	var s Sheet
-	var r block.Reader
-	for i := range b.Rows {
-		s.AddMoves(r.Moves(b, i))
-	}
+	s.addSide(&b.Moves, &b.Moves.From, -1)
+	s.addSide(&b.Moves, &b.Moves.To, 1)
 	var out []byte
 	for _, line := range s.Lines("") {
 		out = doc.AppendSized(doc.AppendSized(out, line.Account), line.Asset)
 		out = binary.AppendVarint(binary.AppendVarint(out, line.Total.high), int64(line.Total.low))
 	}
 	return out
+}
+
+// addSide counts one account of each move. It reads names only when an account's code is new, or comes with another asset.
+func (s *Sheet) addSide(m *block.Moves, accounts *column.Text, sign int64) {
+	type placed struct{ asset, line uint32 } // the asset's code plus one
+	known := make([]placed, accounts.Strings.Len())
+	var codes, assets, amounts [column.RunRows]int64
+	var run column.Run
+	unpack := func(c *column.Ints, r int, dst []int64) {
+		c.Load(r, &run)
+		run.Values.Unpack(dst[:run.Rows])
+	}
+	var account, asset []byte
+	for r := range column.Runs(m.Count) {
+		runtime.Gosched() // as block.GiveWay does
+		unpack(&accounts.Codes, r, codes[:])
+		unpack(&m.Asset.Codes, r, assets[:])
+		unpack(&m.Amount, r, amounts[:])
+		for i, code := range codes[:run.Rows] {
+			k := &known[code]
+			if k.asset != uint32(assets[i]+1) {
+				account, asset = accounts.Strings.Append(account[:0], int(code)), m.Asset.Strings.Append(asset[:0], int(assets[i]))
+				*k = placed{asset: uint32(assets[i] + 1), line: uint32(s.place(account, asset))}
+			}
+			s.entries[k.line].total = s.entries[k.line].total.Plus(AmountOf(sign * amounts[i]))
+		}
+	}
 }
 
 // AddNet counts the accounts under a prefix from what BuildNet made.

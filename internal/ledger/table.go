@@ -3,8 +3,6 @@ package ledger
 import (
 	"bytes"
 	"hash/maphash"
-
-	"github.com/daybook/daybook/internal/row"
 )
 
 // A table numbers pairs of account and asset. Unlike a map, it holds no pointers,
@@ -15,7 +13,6 @@ type table struct {
 	slots   []uint32
 	entries []entry
 	names   []byte // each entry's account, then its asset
-	warmed  byte   // keeps warm's loads from being optimised away
 }
 
 type entry struct {
@@ -27,30 +24,33 @@ type entry struct {
 
 var seed = maphash.MakeSeed()
 
-func hashOf(account, asset []byte) uint32 {
-	return uint32(maphash.Bytes(seed, account) + 3*maphash.Bytes(seed, asset))
-}
+func hashOf(account []byte, asset uint64) uint32 { return uint32(maphash.Bytes(seed, account) + asset) }
+
+func assetHash(asset []byte) uint64 { return 3 * maphash.Bytes(seed, asset) }
 
 func (t *table) namesOf(e *entry) (account, asset []byte) {
 	both := t.names[e.at:]
 	return both[:e.account], both[e.account:][:e.asset]
 }
 
+func (t *table) isFor(e *entry, account, asset []byte) bool {
+	hasAccount, hasAsset := t.namesOf(e)
+	return bytes.Equal(hasAccount, account) && bytes.Equal(hasAsset, asset)
+}
+
 // place finds or makes an entry.
 func (t *table) place(account, asset []byte) int {
-	if 2*len(t.entries) >= len(t.slots) {
+	if 3*len(t.entries) >= len(t.slots) {
 		t.slots = make([]uint32, max(16, 2*len(t.slots)))
 		for i := range t.entries {
 			*t.slotOf(t.entries[i].hash, 0) = uint32(i + 1)
 		}
 	}
-	hash, mask := hashOf(account, asset), uint32(len(t.slots)-1)
+	hash, mask := hashOf(account, assetHash(asset)), uint32(len(t.slots)-1)
 	i := hash & mask
 	for ; t.slots[i] != 0; i = (i + 1) & mask {
-		if e := &t.entries[t.slots[i]-1]; e.hash == hash {
-			if hasAccount, hasAsset := t.namesOf(e); bytes.Equal(hasAccount, account) && bytes.Equal(hasAsset, asset) {
-				return int(t.slots[i] - 1)
-			}
+		if e := &t.entries[t.slots[i]-1]; e.hash == hash && t.isFor(e, account, asset) {
+			return int(t.slots[i] - 1)
 		}
 	}
 	t.entries = append(t.entries, entry{at: len(t.names), hash: hash, account: uint16(len(account)), asset: uint16(len(asset))})
@@ -74,26 +74,23 @@ func (t *table) removeLast() {
 	t.entries, t.names = t.entries[:len(t.entries)-1], t.names[:last.at]
 }
 
-// Warm loads the places that a few hundred moves will need, a step at a time, so that their cache misses overlap.
-func (t *table) Warm(events []row.Moves) {
-	if len(t.entries) == 0 {
-		return
+// guess replaces each of up to maxGuesses hashes with the entry that it probably has.
+// It goes a step at a time, so that the cache misses overlap. There must be an entry.
+func (t *table) guess(hashes []uint32) {
+	mask := uint32(len(t.slots) - 1)
+	var room [maxGuesses]uint32
+	first := room[:len(hashes)]
+	for i, hash := range hashes {
+		first[i] = max(t.slots[hash&mask], 1) - 1
 	}
-	steps := make([]int, 0, 256)
-	for _, moves := range events {
-		for len(moves) > 0 && len(steps) < cap(steps) {
-			var m row.Move
-			m, moves = moves.Next()
-			steps = append(steps, int(hashOf(m.From, m.Asset)), int(hashOf(m.To, m.Asset)))
+	for i, number := range first {
+		first[i] = uint32(t.names[t.entries[number].at])
+	}
+	for i, hash := range hashes {
+		at := hash & mask
+		for t.slots[at] != 0 && t.entries[t.slots[at]-1].hash != hash {
+			at = (at + 1) & mask
 		}
-	}
-	for i, hash := range steps {
-		steps[i] = int(max(t.slots[hash&(len(t.slots)-1)], 1) - 1)
-	}
-	for i, number := range steps {
-		steps[i] = t.entries[number].at
-	}
-	for _, at := range steps {
-		t.warmed += t.names[at]
+		hashes[i] = max(t.slots[at], 1) - 1
 	}
 }

@@ -199,6 +199,12 @@ func FuzzAddJSON(f *testing.F) {
 	for _, name := range []string{"id", "subject", "type", "at", "actor", "key", "if"} {
 		f.Add([]byte(`{"` + name + `":"2026-03-01", "type": "x","key":"k","data":{"a":1.5}}`))
 	}
+	for _, amount := range []string{"7", "0", "07", "-7", "7.0", "7.5", "7e2", `"7"`, "999999999999999999", "9223372036854775807", "9223372036854775808"} {
+		move := `{"from":"a","to":"b/c","asset":"EUR","amount":` + amount + `}`
+		for _, moves := range []string{move, move + "," + move, move + ",", strings.NewReplacer(":", ": ", ",", ", ").Replace(move), strings.Replace(move, "a", `\n`, 1)} {
+			f.Add([]byte(`{"type":"x","key":"k","moves":[` + moves + `]}`))
+		}
+	}
 	f.Fuzz(func(t *testing.T, object []byte) {
 		var compact, spread Batch
 		compact.AddJSON(object)

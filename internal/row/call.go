@@ -3,6 +3,7 @@ package row
 import (
 	"bytes"
 	"fmt"
+	"runtime"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/apierr"
@@ -41,9 +42,35 @@ func CheckCall(events, size int) error {
 	return nil
 }
 
+// WarmEvents is for each step of a loop over events. Their text may lie anywhere,
+// so now and then it loads that of the next few together, and the cache misses overlap.
+func WarmEvents(events []api.Event, i int) {
+	const stride = 32
+	if i%stride != 0 {
+		return
+	}
+	var touched byte
+	for j := range events[i:min(i+stride, len(events))] {
+		e := &events[i+j]
+		touched += lastByte(e.Subject) + lastByte(e.Type) + lastByte(e.Actor) + lastByte(e.Key) + lastByte(e.Data)
+		if len(e.Moves) > 0 {
+			touched += lastByte(e.Moves[0].From) + lastByte(e.Moves[0].To)
+		}
+	}
+	runtime.KeepAlive(touched)
+}
+
+func lastByte[T ~string | ~[]byte](text T) byte {
+	if len(text) == 0 {
+		return 0
+	}
+	return text[len(text)-1]
+}
+
 // AddEvents adds one item for each event of a call, unless the call is past a limit.
 func (b *Batch) AddEvents(events []api.Event) error {
 	for i := range events {
+		WarmEvents(events, i)
 		b.AddEvent(&events[i])
 		if err := CheckCall(len(events), len(b.Rows)); err != nil {
 			return err

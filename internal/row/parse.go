@@ -240,6 +240,9 @@ func (p *Parser) readOther(which field, name []byte) (problem string) {
 		p.Fields.Flags |= HasData
 		return ""
 	}
+	if which == movesField && p.readPlainMoves() {
+		return ""
+	}
 	if p.scratch = s.Value(p.scratch[:0]); s.Err() != nil {
 		return ""
 	}
@@ -261,54 +264,4 @@ func (p *Parser) readOther(which field, name []byte) (problem string) {
 		return idGiven
 	}
 	return string(name) + " must be text"
-}
-
-func (p *Parser) setMoves(list doc.Value) (problem string) {
-	if list.Tag() != doc.Array {
-		return "moves must be an array"
-	}
-	p.moves = p.moves[:0]
-	for i, items := 0, list.Items(); len(items) > 0; i++ {
-		var item doc.Value
-		var move Move
-		item, items = items.Next()
-		if problem := move.read(item); problem != "" {
-			return fmt.Sprintf("moves[%d]%s", i, problem)
-		}
-		p.moves = p.moves.Append(move)
-	}
-	p.Fields.Moves = p.moves
-	return ""
-}
-
-func (m *Move) read(item doc.Value) (problem string) {
-	if item.Tag() != doc.Nested {
-		return " must be an object with from, to, asset and amount"
-	}
-	for members := item.Object(); len(members) > 0; {
-		key, v, rest := members.Next()
-		members = rest
-		var name *[]byte
-		switch string(key) {
-		case "from":
-			name = &m.From
-		case "to":
-			name = &m.To
-		case "asset":
-			name = &m.Asset
-		case "amount":
-			if v.Tag() != doc.Integer {
-				return "." + badAmount
-			}
-			m.Amount, _ = v.Decimal()
-			continue
-		default:
-			return fmt.Sprintf(" has the unknown field %.80q", key)
-		}
-		if v.Tag() != doc.Text {
-			return "." + string(key) + " must be text"
-		}
-		*name = v.Text()
-	}
-	return ""
 }

@@ -14,13 +14,19 @@ import (
 
 // Append stores what fill puts into an empty batch, as the caller's actor if it is
 // bound to one. Every route that writes events does it through here.
-func (c *Call) Append(book *local.Book, mode engine.Mode, fill func(*row.Batch) error) ([]api.Result, error) {
+func (c *Call) Append(book *local.Book, mode engine.Mode, fill func(*row.Batch) error) (results []api.Result, err error) {
+	err = c.appendLending(book, mode, fill, func(lent []api.Result) { results = local.KeepResults(lent) })
+	return results, err
+}
+
+func (c *Call) appendLending(book *local.Book, mode engine.Mode, fill func(*row.Batch) error, use func([]api.Result)) error {
 	if err := c.Allow(api.Write, book.Engine.Name()); err != nil {
-		return nil, err
+		return err
 	}
-	return c.server.tally(book.AppendBatch(c.ctx, mode, func(batch *row.Batch) error {
-		return c.fillBatch(batch, fill)
-	}))
+	return book.AppendLending(c.ctx, mode, func(batch *row.Batch) error { return c.fillBatch(batch, fill) }, func(lent []api.Result) {
+		lent, _ = c.server.tally(lent, nil)
+		use(lent)
+	})
 }
 
 // resultBytes is about what one event's result takes, with its JSON. A small body can have very many.
@@ -80,7 +86,18 @@ func (s *Server) appendEvents(c *Call, params *wire.AppendParams) error {
 	if key != "" {
 		return c.SendResults(c.appendKeyed(book, key, mode, fill))
 	}
-	return c.SendResults(c.Append(book, mode, fill))
+	var refused []api.Result
+	err = c.appendLending(book, mode, fill, func(lent []api.Result) {
+		if mode == engine.Atomic && apierr.FirstRefusal(lent) != nil {
+			refused = local.KeepResults(lent)
+		} else {
+			c.streamResults(lent)
+		}
+	})
+	if err != nil {
+		return c.SendResults(refused, err)
+	}
+	return nil
 }
 
 // SendResults answers an append. A refusal becomes a problem that has every verdict.
@@ -93,7 +110,11 @@ func (c *Call) SendResults(results []api.Result, err error) error {
 	if err != nil {
 		return err
 	}
+	c.streamResults(results)
+	return nil
+}
+
+func (c *Call) streamResults(results []api.Result) {
 	out := c.Stream(wire.JSON)
 	out.Buffer = wire.AppendResults(out.Buffer, results)
-	return nil
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/daybook/daybook/api"
@@ -56,17 +57,28 @@ func (r *reader) text(opening string) string {
 	return rest[:end]
 }
 
-// ParseResults reads an [Appended].
-func ParseResults(text []byte) ([]api.Result, error) {
-	r := reader{string(text)}
-	results := make([]api.Result, 0, len(text)/60+1)
+// ParseResults reads an [Appended] into memory of its own. If the events that were
+// sent are given, results share their subjects.
+func ParseResults(text []byte, sent []api.Event) ([]api.Result, error) {
+	r := reader{value.Borrow(text).Text()}
+	results := make([]api.Result, 0, cmp.Or(len(sent), len(text)/60+1))
 	for more := r.take(`{"results":[`); more; more = r.take(",") {
-		var result api.Result
+		result := api.Result{Verdict: api.Applied}
+		if !r.take(`{"verdict":"applied"`) {
+			if result.Verdict = api.Replayed; !r.take(`{"verdict":"replayed"`) {
+				break
+			}
+		}
 		var err error
-		result.Verdict = api.Verdict(r.text(`{"verdict":"`))
 		result.ID, err = id.Parse(r.text(`,"id":"`))
-		if result.Subject = r.text(`,"subject":"`); err != nil || !r.take("}") {
+		subject := r.text(`,"subject":"`)
+		if err != nil || !r.take("}") {
 			break
+		}
+		if i := len(results); i < len(sent) && sent[i].Subject == subject {
+			result.Subject = sent[i].Subject
+		} else {
+			result.Subject = strings.Clone(subject)
 		}
 		if results = append(results, result); r.rest == "]}\n" {
 			return results, nil

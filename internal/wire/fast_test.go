@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -82,5 +83,9 @@ func TestQuickCodecsKeepEverything(t *testing.T) {
 			(*results)[i] = r
 		}
 		return wire.AppendResults(nil, *results)
-	}, wire.ParseResults)
+	}, func(text []byte) ([]api.Result, error) {
+		scratch := slices.Clone(text)
+		defer clear(scratch)
+		return wire.ParseResults(scratch, []api.Event{{Subject: "a"}})
+	})
 }
