@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/doc"
@@ -43,7 +43,7 @@ type Block struct {
 
 	shapeColumns  column.Table[[]*Column]
 	types, actors column.Table[string]
-	byPosition    func() []uint32
+	byPosition    atomic.Pointer[[]uint32]
 }
 
 // Moves is a table of its own, with a row for each move.
@@ -157,7 +157,6 @@ func below(path, prefix string) (string, bool) {
 // Open reads a block's table of contents. The file ends with that table and then its offset (4).
 func Open(file *pages.File) (*Block, error) {
 	b := &Block{file: file}
-	b.byPosition = sync.OnceValue(b.sortByPosition)
 	if err := pages.Guard(b.readContents); err != nil {
 		return nil, err
 	}
@@ -258,7 +257,7 @@ func (b *Block) RowAt(position uint64) (int, bool) {
 	if row := position - b.Position(0); row < uint64(b.Rows) && b.Position(int(row)) == position {
 		return int(row), true
 	}
-	rows := b.byPosition()
+	rows := b.rowsByPosition()
 	i, ok := slices.BinarySearchFunc(rows, position, func(row uint32, want uint64) int {
 		return cmp.Compare(b.Position(int(row)), want)
 	})
@@ -268,11 +267,16 @@ func (b *Block) RowAt(position uint64) (int, bool) {
 	return int(rows[i]), true
 }
 
-func (b *Block) sortByPosition() []uint32 {
+// rowsByPosition is no sync.OnceValue, which would repeat a read's failure for ever.
+func (b *Block) rowsByPosition() []uint32 {
+	if rows := b.byPosition.Load(); rows != nil {
+		return *rows
+	}
 	rows, positions := make([]uint32, b.Rows), make([]uint64, b.Rows)
 	for row := range rows {
 		rows[row], positions[row] = uint32(row), b.Position(row)
 	}
 	slices.SortFunc(rows, func(x, y uint32) int { return cmp.Compare(positions[x], positions[y]) })
+	b.byPosition.Store(&rows)
 	return rows
 }

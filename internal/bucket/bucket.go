@@ -109,6 +109,17 @@ func (b *Bucket) Get(ctx context.Context, name string) ([]byte, error) {
 	return data, b.explain(name, err)
 }
 
+// GetRange is Get for n bytes from an offset, or as many as the object has.
+func (b *Bucket) GetRange(ctx context.Context, name string, offset, n int) ([]byte, error) {
+	r, err := b.objects.NewRangeReader(ctx, name, int64(offset), int64(n), nil)
+	if err != nil {
+		return nil, b.explain(name, err)
+	}
+	data := make([]byte, max(min(n, int(r.Size())-offset), 0))
+	_, err = io.ReadFull(r, data)
+	return data, b.explain(name, errors.Join(err, r.Close()))
+}
+
 // Put stores an object durably. A reader sees all of it or what was there before.
 func (b *Bucket) Put(ctx context.Context, name string, data []byte) error {
 	if b.dir == "" {

@@ -52,6 +52,14 @@ func exercise(t *testing.T, address string) {
 	if got, err := b.Get(ctx, "blocks/large"); err != nil || !bytes.Equal(got, large) {
 		t.Fatalf("got %d bytes back: %v", len(got), err)
 	}
+	for _, offset := range []int{0, 12345, len(large) - 7} {
+		if got, err := b.GetRange(ctx, "blocks/large", offset, 100); err != nil || !bytes.Equal(got, large[offset:min(offset+100, len(large))]) {
+			t.Errorf("the range at %d is %q: %v", offset, got, err)
+		}
+	}
+	if _, err := b.GetRange(ctx, "absent", 0, 1); !errors.Is(err, api.ErrNotFound) {
+		t.Errorf("a range of a missing object gives %v", err)
+	}
 	if err := errors.Join(b.Delete(ctx, "small"), b.Delete(ctx, "small")); err != nil {
 		t.Fatal(err)
 	}

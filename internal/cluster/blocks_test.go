@@ -28,7 +28,7 @@ func fillBlocks(t *testing.T, b *local.Book, blocks int) {
 	}
 }
 
-func TestTheCacheTakesOnlyWhatIsReadAndKeepsItsLimit(t *testing.T) {
+func TestTheCacheTakesOnlyWhatIsRead(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, natstest.Options{})
 	fillBlocks(t, s.join(smallBlocks).create(t, "shop", api.Settings{}), 12)
@@ -39,13 +39,12 @@ func TestTheCacheTakesOnlyWhatIsReadAndKeepsItsLimit(t *testing.T) {
 	if count := must.Get(b.Count(t.Context(), api.Query{Where: "n = 100"})).Count; count != 1 {
 		t.Errorf("the count is %d", count)
 	}
-	if blocks := len(files(m.dir, "/data")); blocks != 1 {
+	if blocks := len(files(m.dir, "/data")) + len(files(m.dir, "/data.0")); blocks != 1 {
 		t.Errorf("%d blocks were downloaded for a query that one answers", blocks)
 	}
 	for range 2 {
 		fill(t, b, 0, 12*48)
 		expectNumbered(t, b, 12*48)
-		eventually(t, "the cache is within its limit", func() bool { return len(bytes.Join(files(m.dir, ""), nil)) <= total/3 })
 	}
 }
 

@@ -40,6 +40,18 @@ func (c *Cluster) Get(ctx context.Context, name string, bytes int) ([]byte, erro
 	ctx, cancel := timeFor(ctx, bytes)
 	defer cancel()
 	data, err := c.options.Bucket.Get(ctx, c.key(name))
+	return c.got(name, data, err)
+}
+
+// GetRange implements engine.Cluster.
+func (c *Cluster) GetRange(ctx context.Context, name string, offset, n int) ([]byte, error) {
+	ctx, cancel := timeFor(ctx, n)
+	defer cancel()
+	data, err := c.options.Bucket.GetRange(ctx, c.key(name), offset, n)
+	return c.got(name, data, err)
+}
+
+func (c *Cluster) got(name string, data []byte, err error) ([]byte, error) {
 	if errors.Is(err, api.ErrNotFound) {
 		return nil, apierr.Errorf(fs.ErrNotExist, "%s/%s is missing", c.options.Bucket, c.key(name))
 	}

@@ -35,9 +35,9 @@ func (b *Book) amend(plan func(a *amendment) error) error {
 	return b.amendHeld(plan)
 }
 
-func (b *Book) amendHeld(plan func(a *amendment) error) error {
+func (b *Book) amendHeld(plan func(a *amendment) error) (err error) {
 	defer b.shelf.Hurry()()
-	err := b.awaitSeal()
+	err = b.awaitSeal()
 	if err == nil && b.state.Keys.Due(b.age()) {
 		err = b.record(note{}) // or the keys that it adds could be forgotten early
 	}
@@ -55,6 +55,11 @@ func (b *Book) amendHeld(plan func(a *amendment) error) error {
 		return err
 	}
 	defer a.before.Release()
+	defer func() {
+		if err != nil && b.shared != nil {
+			b.withdraw(&change{add: a.add}, locked{})
+		}
+	}()
 	if err := plan(a); err != nil {
 		return err
 	}
@@ -122,7 +127,9 @@ func (a *amendment) sealRows(rows *rowList) error {
 	if err != nil {
 		return a.fail(err)
 	}
-	a.add = append(a.add, p)
+	if a.add = append(a.add, p); a.shared != nil {
+		return a.sendAhead(p)
+	}
 	return nil
 }
 

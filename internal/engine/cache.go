@@ -51,10 +51,13 @@ func (b *Book) upload(p *part.Part, edition uint64) (part.Info, error) {
 }
 
 // fetch is the book's part.Fetch.
-func (b *Book) fetch(info *part.Info, file string) ([]byte, error) {
+func (b *Book) fetch(info *part.Info, file string, offset, n int) (data []byte, err error) {
 	h := b.shared
-	data, err := h.Get(h.ctx, h.name+"/"+folder(info)+"/"+file, info.Bytes)
-	h.grew()
+	if name := h.name + "/" + folder(info) + "/" + file; n == 0 {
+		data, err = h.Get(h.ctx, name, info.Bytes)
+	} else {
+		data, err = h.GetRange(h.ctx, name, offset, n)
+	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return data, err
 	}
@@ -102,12 +105,17 @@ func (b *Book) withdraw(c *change, lock sync.Locker) {
 	h := b.shared
 	lock.Lock()
 	number, m := h.edition, b.manifest
-	unused := slices.DeleteFunc(slices.Clone(c.add), func(p *part.Part) bool { return m.names(p.Name) })
-	for _, p := range unused {
-		p.Evict(true)
+	unused := false
+	for _, p := range c.add {
+		if m.names(p.Name) {
+			p.Admit()
+		} else {
+			p.Evict()
+			unused = true
+		}
 	}
 	lock.Unlock()
-	if len(unused) > 0 && b.hasErasures() && h.ctx.Err() == nil {
+	if unused && b.hasErasures() && h.ctx.Err() == nil {
 		h.report("cannot remove unused blocks from the bucket", b.sweepBucket(number, m))
 	}
 }
@@ -126,14 +134,16 @@ func (b *Book) tidyAfter(e *edition, added []*part.Part) {
 			h.report(what, err)
 		}
 	}
+	for _, p := range added {
+		p.Admit()
+	}
 	failed("cannot trim a stream", b.log.Trim(e.Manifest.Log))
 	for _, p := range added {
 		// With these, the book needs the bucket only for what it reads. A failure leaves them to be fetched then.
 		if b.shows(&p.Info) && p.Warm() == nil && !b.shows(&p.Info) {
-			p.Evict(true)
+			p.Evict()
 		}
 	}
-	h.grew()
 	// One sweep waits at a time, and is followed by another while editions have come since.
 	for h.sweeping.CompareAndSwap(false, true) {
 		number, m := b.latest()
@@ -173,91 +183,31 @@ func (b *Book) scrubCache() error {
 	return errors.Join(err, b.shelf.Sweep(b.manifest.Blocks))
 }
 
-func (m *member) grew() {
-	select {
-	case m.cached <- struct{}{}:
-	default:
-	}
-}
+// renewEvery is how often a cache that is too small may choose anew which files to map.
+const renewEvery = 10 * time.Minute
 
-// limitCache evicts after the cache has grown, once the files that made it grow have been written.
-func (m *member) limitCache() {
-	for again := false; ; {
-		if !again {
-			select {
-			case <-m.ctx.Done():
-			case <-m.cached:
-			}
-		}
-		if !pause(m.ctx, 250*time.Millisecond) {
-			return
-		}
-		again = m.evict()
-	}
-}
-
-type cachedPart struct {
-	book            *Book
-	part            *part.Part
-	block, sidecars int64
-	used            int64
-}
-
-// evict removes blocks, those opened longest ago first, and sidecars only if that is not enough.
-// It reports whether the cache was too large.
-func (m *member) evict() bool {
-	var all []cachedPart
-	excess := -m.CacheBytes
+// renewParts lets go of the files that the books have mapped. Those that are read first get their room.
+func (m *member) renewParts() {
 	for _, b := range m.openBooks() {
-		s, err := b.current()
-		if err != nil {
-			continue // it has been dropped
-		}
-		for _, p := range s.Blocks.Parts {
-			c := cachedPart{book: b, part: p}
-			c.block, c.sidecars, c.used = p.Cached()
-			all, excess = append(all, c), excess+c.block+c.sidecars
-		}
-		s.Release()
-	}
-	slices.SortStableFunc(all, func(a, b cachedPart) int { return cmp.Compare(a.used, b.used) })
-	// Each part that goes is mapped to whether its sidecars go too.
-	going := map[*Book]map[*part.Part]bool{}
-	for _, whole := range []bool{false, true} {
-		for _, c := range all {
-			size := c.block
-			if whole {
-				size = c.sidecars
-			}
-			if excess > 0 && size > 0 {
-				if excess -= size; going[c.book] == nil {
-					going[c.book] = map[*part.Part]bool{}
+		b.committing.Lock()
+		b.installing.Lock()
+		if b.writable() == nil {
+			b.replaceParts(func(*snapshot.Snapshot) {}, func(old []*part.Part) (parts []*part.Part) {
+				for _, p := range old {
+					parts = append(parts, p.Renew())
 				}
-				going[c.book][c.part] = whole
-			}
+				return parts
+			})
 		}
+		b.installing.Unlock()
+		b.committing.Unlock()
 	}
-	for b, parts := range going {
-		b.evict(parts)
-	}
-	return len(going) > 0
 }
 
-func (b *Book) evict(going map[*part.Part]bool) {
-	b.committing.Lock()
-	defer b.committing.Unlock()
-	if b.writable() != nil {
-		return
-	}
-	b.installing.Lock()
-	defer b.installing.Unlock()
-	b.replaceParts(func(*snapshot.Snapshot) {}, func(old []*part.Part) []*part.Part {
-		parts := slices.Clone(old)
-		for i, p := range parts {
-			if whole, goes := going[p]; goes {
-				parts[i] = p.Evict(whole)
-			}
+func (m *member) tendCache() {
+	for pause(m.ctx, renewEvery) {
+		if m.cache.Strained() {
+			m.renewParts()
 		}
-		return parts
-	})
+	}
 }

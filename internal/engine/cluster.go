@@ -15,6 +15,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/apierr"
+	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/vfs"
 	"github.com/daybook/daybook/internal/wal"
 )
@@ -30,6 +31,8 @@ type Cluster interface {
 	Put(ctx context.Context, name string, data []byte) error
 	// Get fails with fs.ErrNotExist for a missing file. It allows time for about so many bytes.
 	Get(ctx context.Context, name string, bytes int) ([]byte, error)
+	// GetRange is Get for n bytes from an offset, or as many as the file has.
+	GetRange(ctx context.Context, name string, offset, n int) ([]byte, error)
 	// Remove deletes the chosen files among those whose names have a prefix.
 	Remove(ctx context.Context, prefix string, chosen func(rest string) bool) error
 
@@ -73,8 +76,7 @@ type member struct {
 	opening sync.Mutex
 	// marked tells that the bucket has been seen to be the cluster's.
 	marked atomic.Bool
-	// cached receives when the cache has grown.
-	cached chan struct{}
+	cache  *part.Cache
 }
 
 // Join opens a cluster's store, and founds it if it is new. The directory is only a cache.
@@ -108,13 +110,14 @@ func Join(ctx context.Context, dir string, options Options, membership Membershi
 	s.member, s.identity, s.openedAt = m, m.roster.now().store, s.opts.Elapsed()
 	s.system = &Store{opts: s.opts, dir: dir, identity: s.identity, openedAt: s.openedAt, books: map[string]*Book{}, member: m}
 	m.stores = [2]*Store{s, s.system}
+	m.cache = part.NewCache(fsys, m.CacheBytes)
 	m.working.Go(m.followRoster)
-	m.working.Go(m.limitCache)
+	m.working.Go(m.tendCache)
 	return s, nil
 }
 
 func newMember(ctx context.Context, membership Membership) (m *member, err error) {
-	m = &member{Membership: membership, cached: make(chan struct{}, 1)}
+	m = &member{Membership: membership}
 	m.CacheBytes, m.Grace = cmp.Or(m.CacheBytes, DefaultCacheBytes), cmp.Or(m.Grace, time.Hour)
 	m.Takeover, m.Log = cmp.Or(m.Takeover, 20*time.Second), cmp.Or(m.Log, slog.New(slog.DiscardHandler))
 	for _, name := range m.Books {

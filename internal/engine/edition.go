@@ -175,7 +175,11 @@ func (b *Book) offer(c *change, lock sync.Locker) (err error) {
 		}
 		added := make([]part.Info, len(c.add))
 		for i, p := range c.add {
-			if added[i], err = b.upload(p, number); errors.Is(err, fs.ErrNotExist) {
+			if p.Edition > 0 {
+				if added[i] = p.Info; p.Edition != number {
+					return errOvertaken
+				}
+			} else if added[i], err = b.upload(p, number); errors.Is(err, fs.ErrNotExist) {
 				return errOvertaken // the cache has been swept
 			} else if err != nil {
 				return err
@@ -361,11 +365,20 @@ func (b *Book) amendShared(plan func(a *amendment) error) error {
 	return err
 }
 
+// sendAhead uploads an amendment's block at once, since there may be more of them than the disk holds.
+func (a *amendment) sendAhead(p *part.Part) (err error) {
+	if p.Info, err = a.upload(p, a.shared.edition+1); errors.Is(err, fs.ErrNotExist) {
+		return errOvertaken // the cache had these files already, and has let them go
+	}
+	p.Admit()
+	return err
+}
+
 func (a *amendment) enactShared() error {
 	if len(a.origin.rules(a.next.State.Decrees).erased) > len(a.rules.erased) {
 		if err := a.log.Cut(); err != nil {
 			return err
 		}
 	}
-	return a.offerOnce(&change{add: a.add, remove: a.remove, at: &a.next, from: a.manifest.Log, amends: true}, locked{})
+	return a.offer(&change{add: a.add, remove: a.remove, at: &a.next, from: a.manifest.Log, amends: true}, locked{})
 }

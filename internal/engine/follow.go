@@ -12,7 +12,6 @@ import (
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/head"
-	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/wal"
 )
@@ -45,7 +44,7 @@ type sharing struct {
 func openShared(s *Store, name, log string) (*Book, error) {
 	h := &sharing{member: s.member, name: log}
 	b := &Book{store: s, opts: s.opts, name: name, dir: s.path(cacheDir, log), node: s.identity.Node, shared: h, manifest: new(manifest)}
-	b.shelf = part.NewCache(s.opts.FS, filepath.Join(b.dir, blocksDir), b.fetch)
+	b.shelf = h.cache.Shelf(filepath.Join(b.dir, blocksDir), b.fetch)
 	err := s.opts.FS.MkdirAll(filepath.Join(b.dir, blocksDir))
 	if err != nil {
 		return nil, err

@@ -211,7 +211,7 @@ func (m *member) closeDropped() {
 			delete(s.books, b.name)
 			s.mu.Unlock()
 			err := b.close(apierr.Errorf(api.ErrNotFound, "the book %q has been dropped", b.name))
-			m.report("cannot empty a cache", errors.Join(err, s.opts.FS.RemoveAll(b.dir)))
+			m.report("cannot empty a cache", errors.Join(err, m.cache.RemoveAll(b.dir)))
 		}
 	}
 }
@@ -394,7 +394,7 @@ func (s *Store) loadBook(ctx context.Context, log string, m *manifest, fetch fun
 		if m.Blocks[i], err = s.member.upload(ctx, log, p, firstEdition); err != nil {
 			return err
 		}
-		p.Evict(true)
+		p.Evict()
 	}
 	return s.member.startLog(log, m)
 }

@@ -39,6 +39,8 @@ type File struct {
 	size    int
 	sum     uint64
 	name    string
+	// unmapped is nil unless the file is read through Windows. Then there is no data, and no page counts as checked.
+	unmapped *unmapped
 }
 
 // Seal appends the checksums to content. A derived file passes the sum of the
@@ -47,7 +49,7 @@ func Seal(content []byte, sum uint64) []byte {
 	size := len(content)
 	out := content
 	for page := 0; page<<shift < size; page++ {
-		out = binary.LittleEndian.AppendUint32(out, checksum(content, page, sum))
+		out = binary.LittleEndian.AppendUint32(out, checksum(content[page<<shift:], page, sum))
 	}
 	out = binary.LittleEndian.AppendUint64(out, uint64(size))
 	out = binary.LittleEndian.AppendUint64(out, sum)
@@ -63,26 +65,31 @@ func Sum(content []byte) uint64 { return xxh3.Hash(content) }
 
 func pageCount(size int) int { return (size + pageSize - 1) >> shift }
 
-// checksum is seeded so that a sound page in the wrong place or file fails too.
-func checksum(content []byte, page int, sum uint64) uint32 {
-	start := page << shift
+// checksum takes the content from a page on. It is seeded so that a sound page in the wrong place or file fails too.
+func checksum(rest []byte, page int, sum uint64) uint32 {
 	seed := uint32(sum>>32) ^ uint32(sum) + uint32(page)
-	return crc32.Update(seed, castagnoli(), content[start:min(start+pageSize, len(content))])
+	return crc32.Update(seed, castagnoli(), rest[:min(pageSize, len(rest))])
 }
 
 // Open checks the footer of what Seal made. The name is for messages.
 func Open(name string, data []byte) (*File, error) {
-	if len(data) < footerSize {
-		return nil, apierr.Errorf(api.ErrDamaged, "%s is damaged: it is only %d bytes long", name, len(data))
+	f, err := parseFooter(name, data[max(len(data)-footerSize, 0):], len(data))
+	if err == nil {
+		f.data = data[:len(data):len(data)]
 	}
-	footer := data[len(data)-footerSize:]
+	return f, err
+}
+
+func parseFooter(name string, footer []byte, length int) (*File, error) {
+	if length < footerSize {
+		return nil, apierr.Errorf(api.ErrDamaged, "%s is damaged: it is only %d bytes long", name, length)
+	}
 	size := binary.LittleEndian.Uint64(footer)
 	if crc32.Checksum(footer[:footerSize-4], castagnoli()) != binary.LittleEndian.Uint32(footer[footerSize-4:]) ||
-		string(footer[16:20]) != magic || size > uint64(len(data)) || int(size)+Overhead(int(size)) != len(data) {
-		return nil, apierr.Errorf(api.ErrDamaged, "%s is damaged: its footer at offset %d is wrong", name, len(data)-footerSize)
+		string(footer[16:20]) != magic || size > uint64(length) || int(size)+Overhead(int(size)) != length {
+		return nil, apierr.Errorf(api.ErrDamaged, "%s is damaged: its footer at offset %d is wrong", name, length-footerSize)
 	}
 	return &File{
-		data:    data[:len(data):len(data)],
 		checked: make([]atomic.Uint64, int(size)>>shift/64+1),
 		size:    int(size),
 		sum:     binary.LittleEndian.Uint64(footer[8:]),
@@ -104,29 +111,40 @@ func (f *File) Sum() uint64 { return f.sum }
 func (f *File) Bytes(offset, n int) []byte {
 	page := uint(offset) >> shift
 	if uint(offset+n)>>shift != page || f.checked[page/64].Load()>>(page%64)&1 == 0 {
+		if f.unmapped != nil {
+			return f.throughWindow(offset, n)
+		}
 		f.check(offset, n)
 	}
 	return f.data[offset : offset+n : f.size+Slack]
 }
 
-// Whole checks every page, and returns the file with its checksums.
+// Whole checks every page of a file that is Mapped, and returns it with its checksums.
 func (f *File) Whole() []byte {
 	f.check(0, f.size)
 	return f.data
 }
 
-func (f *File) check(offset, n int) {
+func (f *File) checkRange(offset, n int) {
 	if offset < 0 || n < 0 || offset+n > f.size {
 		f.Fail("a reference points outside it")
 	}
+}
+
+func (f *File) checkPage(rest []byte, page int, want uint32) {
+	if checksum(rest, page, f.sum) != want {
+		panic(damage{apierr.Errorf(api.ErrDamaged, "%s is damaged: the checksum fails at offset %d", f.name, page<<shift)})
+	}
+}
+
+func (f *File) check(offset, n int) {
+	f.checkRange(offset, n)
 	for page := offset >> shift; page<<shift < offset+n; page++ {
 		word, bit := &f.checked[page/64], uint64(1)<<(page%64)
 		if word.Load()&bit != 0 {
 			continue
 		}
-		if checksum(f.data[:f.size], page, f.sum) != binary.LittleEndian.Uint32(f.data[f.size+4*page:]) {
-			panic(damage{apierr.Errorf(api.ErrDamaged, "%s is damaged: the checksum fails at offset %d", f.name, page<<shift)})
-		}
+		f.checkPage(f.data[page<<shift:f.size], page, binary.LittleEndian.Uint32(f.data[f.size+4*page:]))
 		word.Or(bit)
 	}
 }

@@ -68,7 +68,8 @@ type Part struct {
 	refs   atomic.Int32
 	// retired tells that no manifest names the part, so that its files go with the last reader.
 	retired atomic.Bool
-	used    atomic.Int64 // see Cached
+	// renewal is the part that has taken this one's place in a cache.
+	renewal atomic.Pointer[Part]
 
 	block    atomic.Pointer[block.Block]
 	zone     atomic.Pointer[zone.Map]
@@ -151,14 +152,14 @@ func (p *Part) openBlock() (*block.Block, error) {
 		return parseBlock("the head", block.Build(p.source))
 	}
 	name := p.path(DataFile)
-	data, err := p.mapFile(name)
+	file, err := p.openFile(DataFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, apierr.Errorf(api.ErrDamaged, "%s is missing", name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	b, err := parseBlock(name, data)
+	b, err := block.Open(file)
 	if err == nil && (b.File().Sum() != p.Sum || b.Rows != p.Rows) {
 		return nil, apierr.Errorf(api.ErrDamaged, "%s is not the block that the manifest names", name)
 	}
@@ -173,15 +174,22 @@ func parseBlock(name string, data []byte) (*block.Block, error) {
 	return block.Open(file)
 }
 
-func (p *Part) mapFile(name string) ([]byte, error) {
-	mapping, err := fetched(p, filepath.Base(name), p.shelf.fs.Map)
+func (p *Part) openFile(file string) (*pages.File, error) {
+	if p.shelf.cache != nil {
+		return p.openCached(file)
+	}
+	mapping, err := p.shelf.fs.Map(p.path(file))
 	if err != nil {
 		return nil, err
 	}
+	return p.openMapping(file, mapping)
+}
+
+func (p *Part) openMapping(file string, mapping vfs.Mapping) (*pages.File, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.mappings = append(p.mappings, mapping)
-	return mapping.Bytes(), nil
+	return pages.Open(p.path(file), mapping.Bytes())
 }
 
 // Read runs read on the block, under a pages.Guard.
@@ -199,7 +207,7 @@ func (p *Part) Hold() { p.refs.Add(1) }
 // Retire has the part's files removed at the last Release. It opens the
 // block now, since an erasure does not wait for readers before it removes them.
 func (p *Part) Retire() {
-	if p.shelf.fetch == nil {
+	if p.shelf.cache == nil {
 		_, _ = p.Block() // a reader that needs it will meet the same error
 	}
 	p.retired.Store(true)
@@ -214,8 +222,10 @@ func (p *Part) Release() {
 	for _, mapping := range p.mappings {
 		_ = mapping.Close() // nothing was written through it
 	}
-	if p.retired.Load() {
-		_ = p.shelf.fs.RemoveAll(p.path("")) // the next open sweeps up what is left
-		p.shelf.retiring.Delete(p.Name)
+	for later := p; later != nil; later = later.renewal.Load() {
+		if later.retired.Load() {
+			_ = p.shelf.removeAll(p.path("")) // the next open sweeps up what is left
+			p.shelf.retiring.Delete(p.Name)
+		}
 	}
 }

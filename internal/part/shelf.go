@@ -26,7 +26,8 @@ type Shelf struct {
 	dir     string
 	// retiring has the names of the retired parts that readers still hold.
 	retiring sync.Map
-	// fetch is nil unless the directory is only a cache.
+	// These are nil unless the directory is only a cache.
+	cache *Cache
 	fetch Fetch
 }
 
@@ -153,8 +154,12 @@ func (s *Shelf) Verify(info Info, inspect func(*block.Block)) (rebuilt []string,
 	p := s.Part(info)
 	p.Hold()
 	defer p.Release()
-	if err := p.pullAll(); err != nil {
-		return nil, err
+	stored := func(file string) ([]byte, error) { return s.fs.ReadFile(p.path(file)) }
+	if s.cache != nil {
+		if stored, err = p.fromBucket(); err != nil {
+			return nil, err
+		}
+		defer p.Admit()
 	}
 	damage := p.Read(func(b *block.Block) {
 		checkWhole(b, &info)
@@ -162,11 +167,11 @@ func (s *Shelf) Verify(info Info, inspect func(*block.Block)) (rebuilt []string,
 		var sidecars []derived
 		sidecars, err = derive(&info, b, runtime.GOMAXPROCS(0))
 		name := sidecarFormats[syncFile].name
-		if _, missing := s.fs.Size(p.path(name)); missing == nil {
+		if _, missing := s.fs.Size(p.path(name)); missing == nil && s.cache == nil {
 			sidecars = append(sidecars, derived{name, syncFile.build(b)})
 		}
 		for _, want := range sidecars {
-			if got, readErr := s.fs.ReadFile(p.path(want.name)); readErr != nil || !bytes.Equal(got, want.data) {
+			if got, readErr := stored(want.name); readErr != nil || !bytes.Equal(got, want.data) {
 				rebuilt = append(rebuilt, p.path(want.name))
 				err = errors.Join(err, vfs.ReplaceDerived(s.fs, p.path(want.name), want.data))
 			}

@@ -82,7 +82,7 @@ func (p *Part) consult(s sidecar, read func(*pages.File)) error {
 	for attempt := 0; ; attempt++ {
 		var err error
 		if file != nil {
-			if err = pages.Guard(func() { read(file) }); err == nil || attempt == 2 {
+			if err = pages.Guard(func() { read(file) }); err == nil || attempt == 2 || errors.Is(err, api.ErrUnavailable) {
 				return err
 			}
 		}
@@ -119,12 +119,7 @@ func (p *Part) replace(s sidecar, failed *pages.File) (*pages.File, error) {
 }
 
 func (p *Part) openSidecar(s sidecar) (*pages.File, error) {
-	name := p.path(sidecarFormats[s].name)
-	data, err := p.mapFile(name)
-	if err != nil {
-		return nil, err
-	}
-	file, err := pages.Open(name, data)
+	file, err := p.openFile(sidecarFormats[s].name)
 	if err == nil && file.Sum() != p.Sum^sidecarFormats[s].version {
 		return nil, api.ErrDamaged
 	}
@@ -136,6 +131,7 @@ func (p *Part) rebuild(name string, build func(*block.Block) []byte) (data []byt
 	if err == nil && p.Sealed() {
 		// On a full or read-only disk, the copy in memory serves.
 		_ = vfs.ReplaceDerived(p.shelf.fs, p.path(name), data)
+		p.Admit()
 	}
 	return data, err
 }
@@ -147,7 +143,7 @@ func (p *Part) Zone() *zone.Map {
 	}
 	p.loading.Lock()
 	defer p.loading.Unlock()
-	data, _ := fetched(p, zoneFile, p.shelf.fs.ReadFile) // no data is refused below
+	data, _ := p.readWhole(zoneFile) // no data is refused below
 	m, err := zone.Open(data, p.Sum)
 	if err != nil {
 		if data, err = p.rebuild(zoneFile, zone.Build); err != nil {

@@ -59,7 +59,7 @@ func (p *program) list(ctx context.Context, q api.Query) (feed, error) {
 		return sc.inOrder(sorter.newest, q.Limit > 0).feed, nil
 	}
 	refs, err := sorter.sort(sc)
-	return feedOf(refs), err
+	return scatteredFeed(ctx, refs, sc.parts), err
 }
 
 // A Feed appends the places of up to n more events of a list, and fewer only at
