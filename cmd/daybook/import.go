@@ -48,7 +48,7 @@ to interrupt: rows that the book already has are not added again.`,
 	flags.StringVar(&options.Key, "key", "", "the `COLUMN` that is unique to each event")
 	flags.StringArrayVar(&options.Omit, "omit", nil, "leave out a `COLUMN` (may be repeated)")
 	flags.StringVar(&options.Zone, "tz", "", "the `ZONE` of times without one, and of a new book")
-	flags.StringVar(&options.TimeFormat, "time-format", "", "how times are written, in `STRFTIME`: '%d/%m/%Y %H:%M'")
+	flags.StringVar(&options.TimeFormat, "time-format", "", "how times are written, in `STRFTIME`: '%d/%m/%Y %H:%M'; for numbers, unix, ticks, filetime or excel")
 	flags.StringVar(&options.Decimal, "decimal", "", "the `MARK` between a number's whole and fraction: . or ,")
 	flags.StringArrayVar(&options.Null, "null", nil, "a cell's `TEXT` that means no value, such as NA (may be repeated)")
 	flags.StringVar(&options.Source, "source", "", "a `NAME` that tells this file's rows from like rows of other files")

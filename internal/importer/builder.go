@@ -87,7 +87,7 @@ func (b *builder) add(at span, f *row.Fields, extra *row.Extra, timeText []byte)
 // readTime sets f.At from the text of a column, or returns what is wrong.
 func (b *builder) readTime(f *row.Fields, column string, text []byte, at span) (problem string) {
 	if b.survey != nil {
-		b.survey.times.see(text, func() int64 { return b.c.lineAt(at.start) })
+		b.survey.times.see(&b.clock, text, func() int64 { return b.c.lineAt(at.start) })
 		return ""
 	}
 	if f.At, problem = b.clock.read(text); problem != "" {

@@ -2,9 +2,6 @@ package importer
 
 import (
 	"fmt"
-	"math"
-	"math/bits"
-	"regexp"
 	"strings"
 	"time"
 
@@ -19,10 +16,14 @@ type clock struct {
 	orders order   // those that the at column allows
 	// like is a time of the at column. It has no orders if those are Unix times.
 	like stamp
+	// unix tells that the at column has shown its numbers to be Unix times.
+	unix bool
+	// horizon is the Unix second past which a number is more likely something else.
+	horizon int64
 }
 
 func newClock(zone *time.Location, timeFormat string) (c clock, err error) {
-	c = clock{zone: zone, orders: anyOrder}
+	c = clock{zone: zone, orders: anyOrder, horizon: time.Now().AddDate(yearsAhead, 0, 0).Unix()}
 	if timeFormat != "" {
 		if c.layout, err = newLayout(timeFormat); err == nil {
 			c.orders = c.layout.order
@@ -43,25 +44,13 @@ func (c *clock) read(text []byte) (nanos int64, problem string) {
 	if s.parse(text) && s.plausible() {
 		return c.instant(&s, text)
 	}
-	whole, fraction, ok := unixNumber(text)
-	if !ok && s.isClockAlone(text) {
+	if n, ok := parseCount(text); ok {
+		return c.readCount(n, text)
+	}
+	if s.isClockAlone(text) {
 		return 0, "is a time of day without a date: in a table, join the two columns with --at 'DATE+TIME'"
 	}
-	if !ok {
-		return 0, "is not a time that import knows: name its layout with --time-format, or another column with --at"
-	}
-	// Each unit is taken for the years 1973 to 5138, which no two of them share.
-	switch size := max(whole, -whole); {
-	case size < 1e8:
-		return 0, "is too small to be a Unix time, and may be a spreadsheet's day number: write it as a date, or use --time-format %s for seconds"
-	case size < 1e11:
-		return unixInstant(whole, fraction, 1e9), ""
-	case size < 1e14:
-		return unixInstant(whole, fraction, 1e6), ""
-	case size < 1e17:
-		return unixInstant(whole, fraction, 1e3), ""
-	}
-	return whole, ""
+	return 0, "is not a time that import knows: name its layout with --time-format, or another column with --at"
 }
 
 // plausible tells 20260301093000 from a Unix time that happens to look like a date.
@@ -116,7 +105,7 @@ func (c *clock) inNamedZone(wall time.Time, name string) (nanos int64, problem s
 // couldStart reports whether a time in a data cell could start so. A Unix time there stays a number.
 func (c *clock) couldStart(first byte) bool {
 	if c.layout != nil {
-		return !c.layout.unix && (isDigit(first) || !isDigit(c.layout.variants[0][0]))
+		return c.layout.epoch == nil && (isDigit(first) || !isDigit(c.layout.variants[0][0]))
 	}
 	return c.like.orders != 0 && (isDigit(first) || c.like.form.separator == 'M')
 }
@@ -144,125 +133,4 @@ func (c *clock) readDeclared(text []byte) (nanos int64, ok bool) {
 		ok = problem == ""
 	}
 	return nanos, ok && calendar.InRange(nanos)
-}
-
-// unixNumber reads a decimal. The fraction is in billionths, with the sign of the whole.
-func unixNumber(text []byte) (whole, fraction int64, ok bool) {
-	c := cursor{text: text}
-	sign := int64(1)
-	if c.take('-') {
-		sign = -1
-	}
-	var size uint64
-	start := c.i
-	for ; isDigit(c.peek()) && c.i-start < 19; c.i++ {
-		size = size*10 + uint64(c.peek()-'0')
-	}
-	billionths, ok := 0, c.i > start && size <= math.MaxInt64
-	if ok && (c.take('.') || c.take(',')) {
-		billionths, ok = c.fraction()
-	}
-	return sign * int64(size), sign * int64(billionths), ok && c.i == len(text)
-}
-
-func unixInstant(whole, fraction, unit int64) int64 {
-	if max(whole, -whole) >= math.MaxInt64/unit {
-		return math.MaxInt64 // refused later, as out of range
-	}
-	return whole*unit + fraction*unit/1e9
-}
-
-// ambiguity offers a --time-format for each way to read a date.
-func ambiguity(text []byte, orders order) string {
-	var s stamp
-	s.parse(text)
-	year, separator := "%Y", string(s.form.separator)
-	if s.form.shortYear {
-		year = "%y"
-	}
-	parts := []string{"%H", "%M", "%S", "%f"}
-	clock := regexp.MustCompile(`(?i)[+-]\d\d:?\d\d$|[ap]m|\d+`).ReplaceAllStringFunc(string(text[s.dateEnd:]), func(part string) string {
-		switch {
-		case part[0] == '+' || part[0] == '-':
-			return "%z"
-		case !isDigit(part[0]):
-			return "%p"
-		case len(parts) > 0:
-			part, parts = parts[0], parts[1:]
-		}
-		return part
-	})
-	if strings.Contains(clock, "%p") {
-		clock = strings.Replace(clock, "%H", "%I", 1)
-	}
-	var readings, flags []string
-	for i, date := range [...][]string{{"%d", "%m", year}, {"%m", "%d", year}, {year, "%m", "%d"}} {
-		if orders&eachOrder[i] != 0 {
-			readings = append(readings, [...]string{"day-first", "month-first", "year-first"}[i])
-			flags = append(flags, "--time-format '"+strings.Join(date, separator)+clock+"'")
-		}
-	}
-	return "may be " + strings.Join(readings, " or ") + ": say which with " + strings.Join(flags, " or ")
-}
-
-// A timeSurvey finds the order of the dates in the at column.
-type timeSurvey struct {
-	told    bool // by --time-format
-	like    stamp
-	sawOpen bool
-	orders  order
-	// narrowed is the last date that ruled out an order, and clash one that ruled out the rest.
-	narrowed, clash example
-	// unsure holds, for each set of orders, the first date on which they disagree.
-	unsure [anyOrder + 1]example
-}
-
-type example struct {
-	text string
-	line int64
-}
-
-func (t *timeSurvey) see(text []byte, line func() int64) {
-	var s stamp
-	if t.told || !s.parse(text) || !s.plausible() {
-		return
-	}
-	if t.like.orders == 0 {
-		t.like = stamp{form: s.form, orders: s.orders}
-	}
-	if !s.form.open() || t.clash.line > 0 {
-		return
-	}
-	t.sawOpen = true
-	switch left := t.orders & s.orders; {
-	case left == 0:
-		t.clash = example{string(text), line()}
-	case left != t.orders:
-		t.orders, t.narrowed = left, example{string(text), line()}
-	}
-	for set := range anyOrder + 1 {
-		if bits.OnesCount8(uint8(set)) > 1 && set&t.orders == set && t.unsure[set].line == 0 {
-			if _, agreed := s.midnight(set); !agreed {
-				t.unsure[set] = example{string(text), line()}
-			}
-		}
-	}
-}
-
-// undecided holds even when one order is left, since any later row may contradict it.
-func (t *timeSurvey) undecided() bool { return t.sawOpen && t.clash.line == 0 }
-
-func (t *timeSurvey) decide(c *clock) error {
-	if t.told {
-		return nil
-	}
-	if t.clash.line > 0 {
-		return faultf(t.clash.line, "%q has its day and month in another order than %q on line %d: say which is right with --time-format",
-			t.clash.text, t.narrowed.text, t.narrowed.line)
-	}
-	if first := t.unsure[t.orders]; first.line > 0 {
-		return faultf(first.line, "%q, like the rest of its column, %s", first.text, ambiguity([]byte(first.text), t.orders))
-	}
-	c.orders, c.like = t.orders, t.like
-	return nil
 }

@@ -14,8 +14,9 @@ import (
 type layout struct {
 	source string
 	// variants are tried in turn, on the text in upper case.
-	variants         []string
-	unix             bool
+	variants []string
+	// epoch is set in place of variants, for times that are numbers.
+	epoch            epoch
 	hasEast, hasName bool
 	order            order
 }
@@ -28,12 +29,12 @@ var directives = [128]string{
 }
 
 func newLayout(source string) (*layout, error) {
-	l := &layout{source: source, unix: source == "%s", order: anyOrder}
-	if l.unix {
+	l := &layout{source: source, epoch: epochs[source], order: anyOrder}
+	if l.epoch != nil {
 		return l, nil
 	}
 	refuse := func(cause string) (*layout, error) {
-		return nil, apierr.Errorf(api.ErrInvalid, "--time-format %q %s: write one like '%%d/%%m/%%Y %%H:%%M:%%S'", source, cause)
+		return nil, apierr.Errorf(api.ErrInvalid, "--time-format %q %s: write one like '%%d/%%m/%%Y %%H:%%M:%%S', or one of %s", source, cause, epochNames)
 	}
 	rest := strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%R", "%H:%M", "%D", "%m/%d/%y", "%:z", "%z", "%-", "%").Replace(source)
 	var out, used string
@@ -76,9 +77,9 @@ func newLayout(source string) (*layout, error) {
 
 // read reports whether the text has the layout and, if so, its instant or what else is wrong.
 func (l *layout) read(text []byte, c *clock) (nanos int64, problem string, ok bool) {
-	if l.unix {
-		whole, fraction, ok := unixNumber(text)
-		return unixInstant(whole, fraction, 1e9), "", ok
+	if l.epoch != nil {
+		n, ok := parseCount(text)
+		return l.epoch(n, c.zone), "", ok
 	}
 	upper := strings.ToUpper(string(text))
 	for _, variant := range l.variants {

@@ -65,8 +65,8 @@ func (m *mapper) looksLikeTime(member *member) bool {
 	case doc.Text:
 		return s.parse(member.value.Text()) && s.plausible()
 	case doc.Integer, doc.Decimal:
-		_, problem := m.clock.read(member.value.AppendJSON(nil))
-		return problem == "" && slices.ContainsFunc([]string{"time", "date", "created", "ts", "epoch"}, func(part string) bool {
+		n, ok := parseCount(member.value.AppendJSON(nil))
+		return ok && (n.hasUnit() || m.clock.layout != nil) && slices.ContainsFunc([]string{"time", "date", "created", "ts", "epoch"}, func(part string) bool {
 			return strings.HasPrefix(name, part) || strings.HasSuffix(name, part)
 		})
 	}

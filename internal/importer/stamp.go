@@ -208,6 +208,8 @@ func (s *stamp) readClock(c *cursor) bool {
 		second, secondDigits = c.number(2)
 		if c.take('.') || c.take(',') {
 			nanos, ok = c.fraction()
+		} else if left := len(c.text) - c.i; bare && isDigit(c.peek()) && left%3 == 0 { // 20260301093000250
+			nanos, ok = c.fraction()
 		} else if c.take(':') { // SQL Server's milliseconds
 			millis, digits := c.number(3)
 			nanos, ok = millis*1e6, digits == 3

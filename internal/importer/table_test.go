@@ -192,6 +192,9 @@ func TestTimes(t *testing.T) {
 		{"", "2026-03-15 14:30 (Tokyo)", ""}, {"", "2026-03-15 14:30:00:25", ""},
 		{"%d %B %Y, %Hh%M", "15 march 2026, 14h30", want}, {"%Y%m%d%H%M", "202603151430", want}, {"%FT%T.%f%z", "2026-03-15T15:30:00.0+0200", want},
 		{"%Y_%m_%d %R %Z", "2026_03_15 14:30 CET", want}, {"%FT%TZ", "2026-03-15T13:30:00Z", want}, {"%s", "60", "1970-01-01T00:01:00Z"},
+		{"", "2026031514", ""}, {"%Y%m%d%H", "2026031514", "2026-03-15T13:00:00Z"}, {"", "20260315143000250", "2026-03-15T13:30:00.25Z"},
+		{"", "639091818000000000", ""}, {"ticks", "639091818000000000", want}, {"", "134180550000000000", ""}, {"filetime", "134180550000000000", want},
+		{"excel", "46096.6041666667", want}, {"excel", "0.6", ""}, {"ticks", "-9000000000000000000", ""}, {"unix", "631152000000", "1990-01-01T00:00:00Z"},
 		{"%d/%m/%Y %T", "15/03/2026 14:30", want}, {"%d/%m/%Y", "31/02/2026", ""}, {"%d/%m/%Y", "03/15/2026", ""},
 	} {
 		clock, err := newClock(rome, c.layout)
@@ -206,4 +209,22 @@ func TestTimes(t *testing.T) {
 			t.Errorf("%q as %q: got %q, want %q", c.text, c.layout, got, c.want)
 		}
 	}
+}
+
+func TestNumbersAreUnixTimesOnlyWhenThatIsClear(t *testing.T) {
+	column := func(times ...string) string { return "case,type,at\na,x," + strings.Join(times, "\na,x,") + "\n" }
+	check(t, []sample{
+		{name: "hours", file: column("2026010110"), err: "--time-format '%Y%m%d%H' (2026-01-01 10:00:00) or unix (2034-03-15"},
+		{name: "ticks", file: column("639091818000000000"), err: "'ticks' (2026-03-15 14:30:00)"},
+		{name: "filetime", file: column("134180550000000000"), err: "'filetime' (2026-03-15 13:30:00)"},
+		{name: "short years", file: column("260315143000"), err: "'%y%m%d%H%M%S' (2026-03-15 14:30:00)"},
+		{name: "short years that pass for recent times", file: column("1503261430", "1503271430", "1504010900"), err: "'%y%m%d%H%M' (2015-03-26"},
+		{name: "day first", file: column("01032026143000"), err: "'%d%m%Y%H%M%S' (2026-03-01"},
+		{name: "seconds since 2001", file: column("795274200"), err: "may not be a Unix time"},
+		{name: "seconds since 1900", file: column("3982570200"), err: "may not be a Unix time"},
+		{name: "in JSON", file: `{"case":"a","activity":"x","timestamp":639091818000000000}`, err: "'ticks'"},
+		{name: "one that happens to spell a date", file: column("1711111111"), want: "a x 2024-03-22T12:38:31Z"},
+		{name: "a recent one vouches for the rest", file: column("631152000", "1773581400", "4102444800"),
+			want: "a x 1990-01-01T00:00:00Z\na x 2026-03-15T13:30:00Z\na x 2100-01-01T00:00:00Z"},
+	})
 }
