@@ -70,13 +70,21 @@ func TestParseTime(t *testing.T) {
 			t.Errorf("%s is %s, want %s: %v", text, format(got), want, err)
 		}
 	}
-	for _, text := range []string{"", "+", "2h", "+1.5d", "+d", "+1d-1h", "+1d5", "+99999999999d", "03/01/2026", "2026-03-01T"} {
+	for _, text := range []string{"", "+", "2h", "+1.5.5d", "+.d", "+d", "+1d-1h", "+1d5", "+99999999999d", "03/01/2026", "2026-03-01T"} {
 		if _, err := ParseTime(text, rome, now); err == nil {
 			t.Errorf("%q is accepted", text)
 		}
 	}
 	if _, err := LoadZone("Local"); err == nil {
 		t.Error("Local is accepted")
+	}
+}
+
+func TestFractionsOfDaysAreExact(t *testing.T) {
+	for text, want := range map[string]string{"1.5d": "1d12h", ".25d": "6h", "-0.1d": "-2h24m", "1.5w": "10d12h", "1h0.5d1.5d30m": "1d25h30m", "2.0d": "2d"} {
+		if d, err := ParseDuration(text); err != nil || d.String() != want {
+			t.Errorf("%s is %v, want %s: %v", text, d, want, err)
+		}
 	}
 }
 

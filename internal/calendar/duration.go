@@ -16,8 +16,8 @@ type Duration struct {
 	Exact time.Duration
 }
 
-// ParseDuration reads a Go duration that may also have whole days (d) and
-// weeks (w): "90d", "1w2d12h", "-2h".
+// ParseDuration reads a Go duration that may also have days (d) and weeks (w):
+// "90d", "1w2d12h", "-2h". What is left after the whole days is exact, so "1.5d" is "1d12h".
 func ParseDuration(text string) (Duration, error) {
 	rest, negative := strings.CutPrefix(text, "-")
 	if !negative {
@@ -34,14 +34,13 @@ func ParseDuration(text string) (Duration, error) {
 			break
 		}
 		start := len(strings.TrimRight(rest[:unit], "0123456789."))
-		count, err := strconv.Atoi(rest[start:unit])
-		if err != nil || count > maxDays || d.Days > maxDays {
+		days, remainder, ok := parseDays(rest[start:unit], rest[unit])
+		if !ok || d.Days > maxDays {
 			return Duration{}, notDuration(text)
 		}
-		if rest[unit] == 'w' {
-			count *= 7
+		if d.Days += days; remainder > 0 {
+			exact = remainder.String() + exact
 		}
-		d.Days += count
 		exact, rest = exact+rest[:start], rest[unit+1:]
 	}
 	if exact += rest; exact != "" {
@@ -56,8 +55,22 @@ func ParseDuration(text string) (Duration, error) {
 	return d, nil
 }
 
+// parseDays splits a decimal count of days or weeks into whole days and the rest.
+func parseDays(count string, unit byte) (days int, remainder time.Duration, ok bool) {
+	// The count is read as hours, which stand for days: time has no longer unit, and this one is exact.
+	hours, err := time.ParseDuration(count + "h")
+	if err != nil || hours > maxDays*time.Hour {
+		return 0, 0, false
+	}
+	days, remainder = int(hours/time.Hour), hours%time.Hour
+	if unit == 'w' {
+		days, remainder = 7*days+int(7*remainder/time.Hour), 7*remainder%time.Hour
+	}
+	return days, 24 * remainder, true
+}
+
 func notDuration(text string) error {
-	return fmt.Errorf("%q is not a duration: write one like 90s, 15m, 1h30m, or whole days and weeks like 3d or 2w", text)
+	return fmt.Errorf("%q is not a duration: write one like 90s, 15m, 1h30m, 3d or 2w", text)
 }
 
 // Negate returns the duration of the same length in the other direction.

@@ -94,7 +94,7 @@ func TestErrorsPointAtTheirPlace(t *testing.T) {
 		"^": "expected a value", "a >^": "the expression ends", "a > 1 ^b": "an operator", "(a > 1^": `")"`, "a == ^'x": "closing quote",
 		"a > 1 ^&& b": "and, or", "org^:resource == 1": "backticks", "a == ^null": "has(x)", "a == ^007": "quotes", "a < 1 ^< 2": "chain",
 		"a in ^1": "a list", "^a": "a == true", "a == 1 and ^a + 1": "a condition", `at > ^"soon"`: "not a time", "at > ^5": "a time",
-		`a == ^"\d"`: "escape", "^has(a, b)": "one path", "größe.^ > 1": "after the dot", "^`a": "backtick", "a > ^1.5d": "duration",
+		`a == ^"\d"`: "escape", "^has(a, b)": "one path", "größe.^ > 1": "after the dot", "^`a": "backtick", "a > ^1.5y": "duration",
 		strings.Repeat("(", 65) + "^a": "nested", strings.Repeat("not ", 65) + "^a": "nested", "^" + strings.Repeat(" ", 65<<10): "64 KiB",
 	} {
 		_, err := compile(strings.Replace(marked, "^", "", 1))
