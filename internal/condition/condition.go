@@ -1,6 +1,7 @@
 // Package condition decides an append's if guard and its process's require
 // guards. It caches folded subjects, so that an append costs the same however
-// long its subject's history is, unless it is backdated and the guards heed order.
+// long its subject's history is. A backdated one costs no more under guards of
+// totals and plain facts, and under others as much as the events after it.
 package condition
 
 import (
@@ -40,6 +41,7 @@ type Checker struct {
 	ifs        cache[*guards]
 	subjects   cache[*subject]
 	sorted     []row.Row
+	late       lateRow
 }
 
 // guards is a compiled set of guards, with States to work in.
@@ -48,8 +50,7 @@ type guards struct {
 	// shape lists the terms that the guards read. Programs of one shape fill a
 	// State alike, so count() == 7 can go on from where count() == 6 stopped.
 	shape string
-	// totals tells that the guards read only totals, which no order of events can change.
-	totals        bool
+	reads
 	before, after *fold.State
 	uncached      folded
 	// bytes estimates the memory of an if guard's nodes and closures.
@@ -94,20 +95,9 @@ func (c *Checker) compile(nodes []*expr.Node) (*guards, error) {
 		}
 	}
 	return &guards{
-		program: program, shape: shape.String(), totals: !slices.ContainsFunc(nodes, heedsOrder),
+		program: program, shape: shape.String(), reads: readsOf(nodes),
 		before: program.NewState(), after: program.NewState(), uncached: folded{state: program.NewState()},
 	}, nil
-}
-
-func heedsOrder(n *expr.Node) bool {
-	switch n.Kind {
-	case expr.Call:
-		return !slices.Contains([]string{"seen", "count", "sum", "net"}, n.Name)
-	case expr.Path, expr.Field:
-		return true
-	default:
-		return slices.ContainsFunc(n.Args, heedsOrder)
-	}
 }
 
 // Requires reports whether the process has require guards.
@@ -160,16 +150,16 @@ func (c *Checker) ifGuard(source string) (*guards, error) {
 func (c *Checker) broken(h History, event row.Row, now int64) *fold.Guard {
 	g := c.require
 	history := c.catchUp(g, h, event.Subject(), now)
-	if g.totals || history.precedes(event) {
+	if next, ok := c.asLast(g, history, event); ok {
 		g.after.CopyFrom(history.state)
-		g.after.ApplyRow(event)
+		g.after.ApplyRow(next)
 	} else {
 		if history.state.Postdated() {
-			c.refold(history, h, now) // so that both sides are clamped to the same now
+			c.replay(history, h, now) // so that both sides are clamped to the same now
 		}
-		g.after.Reset(now)
+		from := history.resume(g.after, stampOf(event), now)
 		g.after.Subject = event.Subject()
-		for _, r := range c.inFoldOrder(h.Rows(0), event) {
+		for _, r := range c.inFoldOrder(from.last, h.Rows(from.arrival), event) {
 			g.after.ApplyRow(r)
 		}
 	}
@@ -208,14 +198,15 @@ func explain(guard *fold.Guard, state *fold.State) string {
 	return fmt.Sprintf("%.500s (%.1000s)", missing.Guard, missing.Reason)
 }
 
-// inFoldOrder returns a sorted copy, which is valid until the next call.
-func (c *Checker) inFoldOrder(rows []row.Row, more ...row.Row) []row.Row {
+// inFoldOrder sorts those of the rows that fold after a stamp. The result is valid until the next call.
+func (c *Checker) inFoldOrder(after stamp, rows []row.Row, more ...row.Row) []row.Row {
 	clear(c.sorted)
 	const worthKeeping = 1024
 	if cap(c.sorted) > worthKeeping {
 		c.sorted = nil
 	}
 	c.sorted = append(append(c.sorted[:0], rows...), more...)
+	c.sorted = slices.DeleteFunc(c.sorted, func(r row.Row) bool { return !after.before(stampOf(r)) })
 	slices.SortFunc(c.sorted, fold.Order)
 	return c.sorted
 }

@@ -19,23 +19,14 @@ type subject struct{ folds []*folded }
 
 // folded is an unfinished fold of the first events of a History.
 type folded struct {
-	shape          string
-	state          *fold.State
-	events         int
-	lastAt, lastID int64
-	pinned         int // bytes of the program that state keeps alive
-}
-
-// precedes reports whether an event folds after all that have been.
-func (f *folded) precedes(r row.Row) bool {
-	return f.events == 0 || f.lastAt < r.At() || (f.lastAt == r.At() && f.lastID < r.ID())
-}
-
-func (f *folded) apply(sorted []row.Row) {
-	for _, r := range sorted {
-		f.state.ApplyRow(r)
-		f.events, f.lastAt, f.lastID = f.events+1, r.At(), r.ID()
-	}
+	shape   string
+	program *fold.Program
+	state   *fold.State
+	events  int
+	last    stamp     // of the event that folds last
+	written []written // by reads.facts
+	marks   []mark
+	pinned  int // bytes of the program that state keeps alive
 }
 
 // catchUp returns an unfinished fold of the whole History at now.
@@ -43,7 +34,7 @@ func (c *Checker) catchUp(g *guards, h History, name []byte, now int64) *folded 
 	events := h.Len()
 	if events < minCachedEvents {
 		g.uncached.state.Subject = name
-		c.refold(&g.uncached, h, now)
+		c.refold(g, &g.uncached, h, now)
 		return &g.uncached
 	}
 	s, ok := c.subjects.get(string(name))
@@ -51,30 +42,63 @@ func (c *Checker) catchUp(g *guards, h History, name []byte, now int64) *folded 
 		s = &subject{}
 	}
 	f := s.foldFor(g, name)
-	if f.events == 0 || f.events > events || !f.state.Resume(now) {
-		c.refold(f, h, now)
-	} else if f.events < events {
-		if added := c.inFoldOrder(h.Rows(f.events)); len(added) > 0 && (g.totals || f.precedes(added[0])) {
-			f.apply(added)
-		} else {
-			c.refold(f, h, now)
-		}
+	if f.events == 0 || f.events > events {
+		c.refold(g, f, h, now)
+	} else if !c.extend(g, f, h, now) {
+		c.replay(f, h, now)
 	}
 	c.subjects.put(string(name), s, s.size())
 	return f
 }
 
-func (c *Checker) refold(f *folded, h History, now int64) {
-	f.state.Reset(now)
-	if f.events = 0; h.Len() > 0 {
-		f.apply(c.inFoldOrder(h.Rows(0)))
+// extend notes the events that are new, and reports whether the State could take them all.
+func (c *Checker) extend(g *guards, f *folded, h History, now int64) (whole bool) {
+	if whole = f.state.Resume(now); f.events == h.Len() {
+		return whole
 	}
+	for _, r := range c.inFoldOrder(beginning, h.Rows(f.events)) {
+		if whole {
+			var next row.Row
+			if next, whole = c.asLast(g, f, r); whole {
+				f.state.ApplyRow(next)
+			}
+		}
+		f.note(g, r)
+	}
+	return whole
+}
+
+// refold starts afresh.
+func (c *Checker) refold(g *guards, f *folded, h History, now int64) {
+	f.events, f.last, f.marks, f.written = 0, beginning, nil, f.written[:0]
+	for range g.facts {
+		f.written = append(f.written, written{latest: beginning, replaced: beginning})
+	}
+	var rows []row.Row
+	if h.Len() > 0 {
+		rows = h.Rows(0)
+	}
+	for _, r := range rows {
+		f.note(g, r)
+	}
+	f.state.Reset(now)
+	c.foldFrom(mark{last: beginning}, f, rows)
+}
+
+// note takes account of an event in everything but the State.
+func (f *folded) note(g *guards, r row.Row) {
+	at := stampOf(r)
+	if f.events++; f.last.before(at) {
+		f.last = at
+	}
+	f.marks = f.marksBefore(at)
+	g.noteWrites(f.written, r)
 }
 
 func (s *subject) foldFor(g *guards, name []byte) *folded {
 	i := slices.IndexFunc(s.folds, func(f *folded) bool { return f.shape == g.shape })
 	if i < 0 {
-		f := &folded{shape: g.shape, state: g.program.NewState(), pinned: g.bytes}
+		f := &folded{shape: g.shape, program: g.program, state: g.program.NewState(), pinned: g.bytes}
 		f.state.Subject = slices.Clone(name)
 		i = min(len(s.folds), maxShapes-1)
 		s.folds = append(s.folds[:i], f)
@@ -88,7 +112,7 @@ func (s *subject) foldFor(g *guards, name []byte) *folded {
 func (s *subject) size() int {
 	size := 0
 	for _, f := range s.folds {
-		size += f.state.Size() + len(f.state.Subject) + f.pinned
+		size += (1+len(f.marks))*f.state.Size() + len(f.state.Subject) + f.pinned
 	}
 	return size
 }
