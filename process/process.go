@@ -17,9 +17,6 @@ import (
 	"github.com/daybook/daybook/internal/yamltree"
 )
 
-// MaxBytes is the size of the largest definition or test file.
-const MaxBytes = yamltree.MaxBytes
-
 // A Process is a checked definition. It is immutable and safe for concurrent use.
 type Process struct{ definition *fold.Definition }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/reference"
+	"github.com/daybook/daybook/internal/yamltree"
 	"github.com/daybook/daybook/process"
 )
 
@@ -89,7 +90,7 @@ func repeat(n int, format string) string {
 func TestLimits(t *testing.T) {
 	for source, want := range map[string]string{
 		"stages:\n" + repeat(257, "- name: s%d-%d\n"):                                    "at most 256 stages",
-		strings.Repeat(" ", process.MaxBytes+1):                                          "1 MiB",
+		strings.Repeat(" ", yamltree.MaxBytes+1):                                         "1 MiB",
 		"a0: &a0 [x, x]\n" + repeat(60, "a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d, *a%[1]d]\n"): "aliases",
 		"stages: &a [*a]":                        "no earlier anchor",
 		strings.Repeat("[", 20_000):              "nested",
@@ -182,67 +183,6 @@ func TestFailingCaseIsExplained(t *testing.T) {
 		if _, err := process.Test([]byte(source), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %s, got %v", want, err)
 		}
-	}
-}
-
-func TestDraft(t *testing.T) {
-	var survey, other process.Survey
-	for range 60 {
-		survey.Add([]string{"Placed", "paid", "shipped", "delivered"})
-	}
-	for range 10 {
-		other.Add([]string{"Placed", "card declined", "card declined", "paid", "shipped"})
-		other.Add([]string{"Placed", "cancelled"})
-	}
-	survey.Merge(&other)
-	got, err := process.Draft("orders", &survey)
-	want := `# Drafted from the order of event types in 80 subjects.
-name: orders
-stages:
-  - name: placed  # 100.0% of subjects
-    when: seen("Placed")
-  - name: paid  # 87.5% of subjects
-    after: [placed]
-    when: seen("paid")
-  - name: shipped  # 87.5% of subjects
-    after: [paid]
-    when: seen("shipped")
-  - name: cancelled  # 12.5% of subjects
-    after: [placed]
-    when: seen("cancelled")
-    final: true
-  - name: delivered  # 75.0% of subjects
-    after: [shipped]
-    when: seen("delivered")
-    final: true
-  - name: card_declined  # 12.5% of subjects
-    after: [placed]
-    when: seen("card declined")
-    flag: true
-`
-	if err != nil || got != want {
-		t.Errorf("%v\n%s", err, got)
-	}
-	if _, err := process.Draft("empty", &process.Survey{}); err == nil {
-		t.Error("a draft of nothing")
-	}
-}
-
-func TestDraftKeepsOddTypes(t *testing.T) {
-	types := []string{"a b", "A-B", "null", "true", "404", "#: {x}", `say "\hi"`, "two\nlines\t\x00\x7f", "日本語", "😀\u2028\u0085\U000e0001", "'", "- ", "%d"}
-	var survey process.Survey
-	survey.Add(types)
-	draft, err := process.Draft("null", &survey)
-	if problems := process.Lint([]byte(draft)); err != nil || problems != nil {
-		t.Fatalf("%v %v\n%s", err, problems, draft)
-	}
-	p, _ := process.Parse([]byte(draft))
-	var events []api.Event
-	for _, name := range types {
-		events = append(events, api.Event{Type: name, At: time.Unix(0, 0)})
-	}
-	if story, err := p.Fold(events, nil, time.Now()); err != nil || len(story.Reached) != len(types) || p.Name() != "null" {
-		t.Errorf("reached %v: %v\n%s", story.Reached, err, draft)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/render"
+	"github.com/daybook/daybook/internal/yamltree"
 	"github.com/daybook/daybook/process"
 )
 
@@ -122,7 +123,7 @@ func (a *app) printDefinition(definition string) error {
 
 // readProcess reads and lints a definition, so that its faults come with the file's name.
 func (a *app) readProcess(path string) (string, error) {
-	source, err := a.readInput(path, process.MaxBytes)
+	source, err := a.readInput(path, yamltree.MaxBytes)
 	if err != nil {
 		return "", err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/daybook/daybook/internal/render"
+	"github.com/daybook/daybook/internal/yamltree"
 	"github.com/daybook/daybook/process"
 )
 
@@ -21,7 +22,7 @@ func (a *app) processLintCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			var faults int64
 			for _, path := range args {
-				source, err := a.readInput(path, process.MaxBytes)
+				source, err := a.readInput(path, yamltree.MaxBytes)
 				if err != nil {
 					return err
 				}
@@ -93,7 +94,7 @@ func (a *app) processTestCommand() *cobra.Command {
 }
 
 func (a *app) runCases(path string) ([]process.CaseResult, error) {
-	source, err := a.readInput(path, process.MaxBytes)
+	source, err := a.readInput(path, yamltree.MaxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +102,7 @@ func (a *app) runCases(path string) ([]process.CaseResult, error) {
 		if !filepath.IsAbs(name) {
 			name = filepath.Join(filepath.Dir(path), name)
 		}
-		return a.readInput(name, process.MaxBytes)
+		return a.readInput(name, yamltree.MaxBytes)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", inputName(path), err)

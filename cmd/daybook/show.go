@@ -1,9 +1,12 @@
 package main
 
 import (
+	"bytes"
+
 	"github.com/spf13/cobra"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/wire"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -23,7 +26,7 @@ func (a *app) showCommand() *cobra.Command {
 				}
 				if a.json {
 					story.Subject = withLists(story.Subject)
-					return a.out.JSON(story)
+					return a.printStory(story)
 				}
 				_, flagStages := stageNames(cmd.Context(), book, clocks)
 				a.out.Story(story, flagStages)
@@ -33,4 +36,31 @@ func (a *app) showCommand() *cobra.Command {
 	}
 	flags.add(cmd)
 	return cmd
+}
+
+// printStory writes one line of JSON a step at a time, since a timeline can be long.
+func (a *app) printStory(story api.Story) error {
+	steps := story.Timeline
+	story.Timeline = []api.Step{}
+	whole, err := wire.AppendJSON(nil, &story)
+	if err != nil {
+		return err
+	}
+	// Only next follows the timeline, and any quotes in its texts are escaped.
+	const opening = `"timeline":[`
+	split := bytes.LastIndex(whole, []byte(opening)) + len(opening)
+	_, err = a.out.Raw().Write(whole[:split])
+	var text []byte
+	for i := 0; i < len(steps) && err == nil; i++ {
+		if text = text[:0]; i > 0 {
+			text = append(text, ',')
+		}
+		if text, err = wire.AppendJSON(text, &steps[i]); err == nil {
+			_, err = a.out.Raw().Write(text)
+		}
+	}
+	if err == nil {
+		_, err = a.out.Raw().Write(append(whole[split:], '\n'))
+	}
+	return err
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // merged is a whole object under JSON Merge Patch, for showing to people.
-type merged map[string]member
+type merged map[string]*member
 
 // member is an object, or else any other value.
 type member struct {
@@ -24,13 +24,19 @@ func (m merged) patch(members doc.Object) merged {
 	}
 	for len(members) > 0 {
 		key, v, rest := members.Next()
-		switch members = rest; v.Tag() {
-		case doc.Null:
+		if members = rest; v.Tag() == doc.Null {
 			delete(m, string(key))
-		case doc.Nested:
-			m[string(key)] = member{object: m[string(key)].object.patch(v.Object())}
-		default:
-			m[string(key)] = member{raw: slices.Clone(v)}
+			continue
+		}
+		held := m[string(key)]
+		if held == nil {
+			held = new(member)
+			m[string(key)] = held
+		}
+		if v.Tag() == doc.Nested {
+			held.object = held.object.patch(v.Object())
+		} else {
+			held.object, held.raw = nil, append(held.raw[:0], v...)
 		}
 	}
 	return m
@@ -38,9 +44,8 @@ func (m merged) patch(members doc.Object) merged {
 
 func (m merged) clone() merged {
 	clone := maps.Clone(m)
-	for key, member := range clone {
-		member.object = member.object.clone()
-		clone[key] = member
+	for key, held := range clone {
+		clone[key] = &member{object: held.object.clone(), raw: slices.Clone(held.raw)}
 	}
 	return clone
 }

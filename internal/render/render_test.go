@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rivo/uniseg"
 
@@ -88,6 +89,26 @@ func TestAChartShowsEmptyBucketsAsGaps(t *testing.T) {
 	for _, want := range []string{"4 │            ████\n", "0 │████████    ████\n", "2026-01  2026-04\n"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)
+		}
+	}
+}
+
+func TestALongTimelineKeepsItsOrder(t *testing.T) {
+	var story api.Story
+	for i := range 10_000 {
+		story.Timeline = append(story.Timeline, api.Step{At: time.Unix(int64(i), 0), Data: fmt.Appendf(nil, `{"n":%d}`, i)})
+	}
+	var out strings.Builder
+	screen := render.NewScreen(&out, render.Terminal{})
+	screen.Story(story, nil)
+	if err := screen.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	rest := out.String()
+	for i := range story.Timeline {
+		var found bool
+		if _, rest, found = strings.Cut(rest, fmt.Sprintf(" n=%d\n", i)); !found {
+			t.Fatalf("step %d is missing or out of place", i)
 		}
 	}
 }

@@ -33,6 +33,10 @@ type Screen struct {
 	raw    io.Writer
 	json   *json.Encoder
 	walker flat.Walker
+	// These are reused by details.
+	detailText  []byte
+	detailEnds  []int
+	detailWords []string
 }
 
 // NewScreen returns a screen that shows times in UTC.
@@ -183,7 +187,8 @@ func (s *Screen) wrap(indent int, style Style, words []string) {
 		if s.IsTerminal() {
 			word = shorten(word, max(s.columns()-indent, 20))
 		}
-		if used > 0 && used+2+width(word) > s.columns() {
+		taken := width(word)
+		if used > 0 && used+2+taken > s.columns() {
 			s.Line()
 			used = 0
 		}
@@ -193,7 +198,7 @@ func (s *Screen) wrap(indent int, style Style, words []string) {
 		}
 		s.pad(gap)
 		s.Print(Span{text: word, style: style})
-		used += gap + width(word)
+		used += gap + taken
 	}
 	if used > 0 {
 		s.Line()

@@ -1,8 +1,10 @@
 package render
 
 import (
+	"bytes"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/daybook/daybook/api"
@@ -54,21 +56,44 @@ func (s *Screen) Story(story api.Story, flags Flags) {
 }
 
 func (s *Screen) timeline(steps []api.Step, flags Flags) {
-	for i := 0; i < len(steps); i++ {
-		if hidden := len(steps) - storySteps; s.IsTerminal() && i == storySteps/2 && hidden > 0 {
-			s.Line(Dim.Format("  … %s more; pipe the output to see them all", Plural(int64(hidden), "step")))
-			i += hidden
+	if hidden := len(steps) - storySteps; s.IsTerminal() && hidden > 0 {
+		s.steps(steps, 0, storySteps/2, flags)
+		s.Line(Dim.Format("  … %s more; pipe the output to see them all", Plural(int64(hidden), "step")))
+		s.steps(steps, storySteps/2+hidden, len(steps), flags)
+		return
+	}
+	// A long timeline alternates between stretches drawn here and, meanwhile, on another core.
+	const stretch = 2048
+	var drawn bytes.Buffer
+	var aside *Screen
+	from := 0
+	for ; from+2*stretch <= len(steps); from += 2 * stretch {
+		if aside == nil {
+			aside = NewScreen(&drawn, s.Terminal)
+			aside.Zone = s.Zone
 		}
-		step := steps[i]
+		var group sync.WaitGroup
+		group.Go(func() { aside.steps(steps, from+stretch, from+2*stretch, flags) })
+		s.steps(steps, from, from+stretch, flags)
+		group.Wait()
+		_ = aside.Flush()           // into memory
+		_, _ = drawn.WriteTo(s.out) // kept by the writer
+	}
+	s.steps(steps, from, len(steps), flags)
+}
+
+func (s *Screen) steps(steps []api.Step, from, to int, flags Flags) {
+	for i := from; i < to && s.Err() == nil; i++ {
+		step := &steps[i]
 		s.pad(2)
 		s.Print(s.Time(step.At))
 		if step.ID.IsZero() {
 			s.Print(Caution.Text("  a deadline passed"))
 		} else {
-			s.Print(Bold.Text("  " + step.Type))
+			s.Print(Span{text: "  "}, Bold.Text(step.Type))
 		}
 		if step.Actor != "" {
-			s.Print(Plain.Text(" by " + step.Actor))
+			s.Print(Span{text: " by "}, Plain.Text(step.Actor))
 		}
 		if i > 0 && step.At.After(steps[i-1].At) {
 			s.Print(Dim.Text(", " + Roughly(step.At.Sub(steps[i-1].At)) + " later"))

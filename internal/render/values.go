@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -27,7 +26,12 @@ func Plural(n int64, noun string) string {
 }
 
 // Time returns an instant in the screen's zone, to the second.
-func (s *Screen) Time(t time.Time) Span { return s.timeAs(t, time.DateTime) }
+func (s *Screen) Time(t time.Time) Span {
+	// Package time is several times quicker at RFC 3339 than at any other layout.
+	var buffer [len(time.RFC3339) + 8]byte
+	date, clock, _ := bytes.Cut(t.In(s.Zone).AppendFormat(buffer[:0], time.RFC3339), []byte("T"))
+	return Span{text: string(date) + " " + string(clock[:len(time.TimeOnly)]), kind: timeSpan}
+}
 
 func (s *Screen) timeAs(t time.Time, layout string) Span {
 	return Span{text: t.In(s.Zone).Format(layout), kind: timeSpan}
@@ -64,22 +68,29 @@ func instant(raw json.RawMessage) (t time.Time, ok bool) {
 	return t, err == nil
 }
 
-// details returns an event's data as path=value, then its moves.
+// details returns an event's data as path=value, then its moves. The slice is valid until the next call.
 func (s *Screen) details(data json.RawMessage, moves []api.Move) []string {
-	var words []string
+	text, ends, words := s.detailText[:0], s.detailEnds[:0], s.detailWords[:0]
 	err := s.walker.Walk(data, func(path []byte, kind flat.Kind, value []byte) {
-		text := string(value)
-		if kind == flat.Text && (text == "" || strings.ContainsAny(text, ` ="`)) {
-			text = strconv.Quote(text)
+		text = append(append(text, path...), '=')
+		if kind == flat.Text && (len(value) == 0 || bytes.ContainsAny(value, ` ="`)) {
+			text = strconv.AppendQuote(text, string(value))
+		} else {
+			text = append(text, value...)
 		}
-		words = append(words, string(path)+"="+text)
+		ends = append(ends, len(text))
 	})
 	if err != nil {
-		words = []string{string(data)}
+		text, ends = append(text[:0], data...), append(ends[:0], len(data))
+	}
+	all, start := string(text), 0
+	for _, end := range ends {
+		words, start = append(words, all[start:end]), end
 	}
 	for _, m := range moves {
 		words = append(words, fmt.Sprintf("[%d %s %s → %s]", m.Amount, m.Asset, m.From, m.To))
 	}
+	s.detailText, s.detailEnds, s.detailWords = text, ends, words
 	return words
 }
 
@@ -90,11 +101,15 @@ func Roughly(d time.Duration) string {
 	case d >= 10*day:
 		return fmt.Sprintf("%dd", d/day)
 	case d >= day:
-		return fmt.Sprintf("%dd %dh", d/day, d%day/time.Hour)
+		return twoUnits(d, day, time.Hour, "d ", "h")
 	case d >= time.Hour:
-		return fmt.Sprintf("%dh %dm", d/time.Hour, d%time.Hour/time.Minute)
+		return twoUnits(d, time.Hour, time.Minute, "h ", "m")
 	case d >= time.Minute:
-		return fmt.Sprintf("%dm %ds", d/time.Minute, d%time.Minute/time.Second)
+		return twoUnits(d, time.Minute, time.Second, "m ", "s")
 	}
 	return d.Round(time.Millisecond).String()
+}
+
+func twoUnits(d, large, small time.Duration, largeName, smallName string) string {
+	return strconv.Itoa(int(d/large)) + largeName + strconv.Itoa(int(d%large/small)) + smallName
 }

@@ -1,19 +1,23 @@
 package stages
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/aggregate"
 	"github.com/daybook/daybook/internal/apierr"
+	"github.com/daybook/daybook/internal/fold"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
-	"github.com/daybook/daybook/process"
 )
 
-// A story holds each event as a row, as a step and as JSON, which is about
-// stepBytes and rowCopies times the row.
-const stepBytes, rowCopies = 400, 4
+// A story that is being sent holds each event as a step, in the facts and as
+// JSON, which is about stepBytes and so many copies of its content.
+const stepBytes, copies = 400, 4
+
+const tooLong = "list the subject's events instead, or raise --query-memory"
 
 // Show tells one subject's story. It reads only that subject's events.
 func Show(ctx context.Context, s *snapshot.Snapshot, subject string, clocks api.Clocks, now int64) (api.Story, error) {
@@ -25,75 +29,49 @@ func Show(ctx context.Context, s *snapshot.Snapshot, subject string, clocks api.
 	if err != nil {
 		return api.Story{}, err
 	}
-	rows := make([]row.Row, 0, len(refs))
-	err = guarded(func() error {
-		var reader snapshot.Reader
-		size := 0
-		for i, ref := range refs {
-			if i%batchSize == 0 && ctx.Err() != nil {
-				break
-			}
-			if r := reader.Row(ref); r.At() <= l.asOf && r.ID() < l.below {
-				rows, size = append(rows, r), size+stepBytes+rowCopies*len(r)
-				if err := aggregate.Afford(ctx, size, "list the subject's events instead, or raise --query-memory"); err != nil {
-					return err
-				}
-			}
-		}
-		return ctx.Err()
-	})
-	switch {
-	case err != nil:
-		return api.Story{}, err
-	case len(refs) == 0:
+	if len(refs) == 0 {
 		return api.Story{}, apierr.Errorf(api.ErrNotFound, "the book has no subject %.100q: `daybook subjects BOOK` lists them", subject)
-	case len(rows) == 0:
-		return api.Story{}, apierr.Errorf(api.ErrNotFound, "the subject %.100q had no event by then", subject)
 	}
-	return l.program.Story(rows, l.idOf, l.now), nil
-}
-
-// Draft proposes a process of that name from the order in which event types occur.
-func Draft(ctx context.Context, s *snapshot.Snapshot, name string) (string, error) {
-	noProcess, err := rulesOf("", s)
-	if err != nil {
-		return "", err
-	}
-	l := &lens{Snapshot: s, rules: noProcess, asOf: never, below: never}
-	var surveyors []*surveyor
-	err = l.walk(ctx, l.program, func() func(*walker) error {
-		v := &surveyor{names: map[uint32][]string{}}
-		surveyors = append(surveyors, v)
-		return v.visit
+	var story api.Story
+	err = guarded(func() (err error) {
+		story, err = l.tell(ctx, subject, refs)
+		return err
 	})
-	if err != nil {
-		return "", err
-	}
-	for _, other := range surveyors[1:] {
-		surveyors[0].Merge(&other.Survey)
-	}
-	return process.Draft(name, &surveyors[0].Survey)
+	return story, err
 }
 
-type surveyor struct {
-	process.Survey
-	names map[uint32][]string // of types, by source and code
-	types []string
-}
-
-func (v *surveyor) visit(w *walker) error {
-	v.types = v.types[:0]
-	for _, c := range w.cells {
-		s, names := &w.sources[c.source], v.names[c.source]
-		if names == nil {
-			s.block.Type.Strings.Each(0, len(s.types), func(_ int, name []byte) bool {
-				names = append(names, string(name))
-				return true
-			})
-			v.names[c.source] = names
+func (l *lens) tell(ctx context.Context, subject string, refs []snapshot.Ref) (story api.Story, err error) {
+	type place struct {
+		at, id int64
+		ref    int
+	}
+	places, first := make([]place, 0, len(refs)), int64(never)
+	for i, ref := range refs {
+		if p := (place{ref.At(), ref.ID(), i}); p.at <= l.asOf && p.id < l.below {
+			places, first = append(places, p), min(first, p.id)
 		}
-		v.types = append(v.types, names[s.typeCode(c.row)])
 	}
-	v.Add(v.types)
-	return nil
+	if len(places) == 0 {
+		return story, apierr.Errorf(api.ErrNotFound, "the subject %.100q had no event by then", subject)
+	}
+	size := stepBytes * len(places)
+	if err := aggregate.Afford(ctx, size, tooLong); err != nil {
+		return story, err
+	}
+	slices.SortFunc(places, func(a, b place) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.id, b.id)) })
+
+	var reader snapshot.Reader
+	told := fold.Told{Subject: subject, ID: l.idOf(first), Events: len(places), IDOf: l.idOf}
+	told.Read = func(i int, f *row.Fields) bool {
+		reader.Fields(refs[places[i].ref], f)
+		size += copies * (len(f.Type) + len(f.Actor) + len(f.Data) + len(f.Moves))
+		if err = aggregate.Afford(ctx, size, tooLong); err == nil && i%batchSize == 0 {
+			err = ctx.Err()
+		}
+		return err == nil
+	}
+	if story = l.program.Tell(told, l.now); err != nil {
+		return api.Story{}, err
+	}
+	return story, nil
 }

@@ -1,4 +1,4 @@
-package process
+package drafter
 
 import (
 	"encoding/binary"
@@ -9,7 +9,7 @@ import (
 // maxRouteTypes bounds how many of one subject's distinct types are surveyed.
 const maxRouteTypes = 256
 
-// A Survey counts which event types follow which, for [Draft]. The zero Survey is
+// A Survey counts which event types follow which, for [Survey.Process]. The zero Survey is
 // empty. It is not safe for concurrent use: fill one for each goroutine, and Merge.
 type Survey struct {
 	names   []string

@@ -1,4 +1,5 @@
-package process
+// Package drafter proposes a process from the order in which event types occur.
+package drafter
 
 import (
 	"cmp"
@@ -29,21 +30,21 @@ type proposal struct {
 	final, flag bool
 }
 
-// Draft proposes a YAML definition with a stage for each common event type.
+// Process proposes a YAML definition with a stage for each common event type.
 //
 // A stage comes after another if nearly every subject that has its type had the
 // other's first. It is final if its type nearly always ends a subject, and a flag
 // if it is a side step: most subjects skip it and nothing depends on it.
-func Draft(name string, survey *Survey) (string, error) {
-	if len(survey.routes) == 0 {
+func (s *Survey) Process(name string) (string, error) {
+	if len(s.routes) == 0 {
 		return "", apierr.Errorf(api.ErrNotFound, "there are no events to draft a process from: import some first")
 	}
-	stages, total := survey.proposals()
+	stages, total := s.proposals()
 	arrange(stages, total)
 
 	var b strings.Builder
 	fmt.Fprintf(&b, "# Drafted from the order of event types in %d subjects.\n", total)
-	if omitted := len(survey.names) - len(stages); omitted > 0 {
+	if omitted := len(s.names) - len(stages); omitted > 0 {
 		fmt.Fprintf(&b, "# Rarer types left out: %d.\n", omitted)
 	}
 	fmt.Fprintf(&b, "name: %s\nstages:\n", yamlText(name))
