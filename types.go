@@ -69,7 +69,7 @@ const (
 	FromStart = api.FromStart
 )
 
-// Backups and replicas.
+// Backups, replicas and erasure.
 type (
 	Archive       = api.Archive
 	BackupOptions = api.BackupOptions
@@ -79,6 +79,7 @@ type (
 	Synced        = api.Synced
 	Clash         = api.Clash
 	Breach        = api.Breach
+	Erasure       = api.Erasure
 )
 
 // The ledger.

@@ -111,6 +111,8 @@ type Book interface {
 	// any that it gets later. When it returns they are in no file of the store.
 	// It counts the subject's events, and fails with [ErrNotFound] if there are none.
 	Erase(ctx context.Context, subject string) (events int64, err error)
+	// Erasures lists the subjects that have been erased, the earliest first.
+	Erasures(ctx context.Context) ([]Erasure, error)
 	// Promote makes this store the book's home, the one that accepts moves. The
 	// former home must take no more, or the two can never be merged.
 	Promote(ctx context.Context) error

@@ -78,3 +78,10 @@ type Breach struct {
 	// Require is the guard, and why it fails.
 	Require string `json:"require"`
 }
+
+// An Erasure is a subject whose data and actors a book no longer keeps.
+type Erasure struct {
+	Subject string `json:"subject"`
+	// At is when it was erased, in this store or in a replica.
+	At time.Time `json:"at"`
+}

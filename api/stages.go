@@ -21,6 +21,19 @@ type Clocks struct {
 	Process string
 }
 
+// Instant returns Now, or what it defaults to. The zero Time stands for the wall clock.
+func (c Clocks) Instant() time.Time {
+	switch {
+	case !c.Now.IsZero():
+		return c.Now
+	case !c.AsOf.IsZero():
+		return c.AsOf
+	case !c.KnownAt.ID.IsZero():
+		return c.KnownAt.ID.Time()
+	}
+	return c.KnownAt.Time
+}
+
 // A ProcessVersion is a definition that a book was given.
 type ProcessVersion struct {
 	// ID tells when it was set.

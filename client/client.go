@@ -16,6 +16,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/apierr"
+	"github.com/daybook/daybook/internal/carrier"
 	"github.com/daybook/daybook/internal/wire"
 )
 
@@ -41,6 +42,8 @@ type Options struct {
 
 // A Store is an [api.Store] on a server.
 type Store struct {
+	replicating
+
 	base, name    string
 	authorization string
 	http          *http.Client
@@ -51,6 +54,9 @@ type Store struct {
 	calls  sync.WaitGroup
 }
 
+// replicating keeps the embedded field private.
+type replicating = carrier.Carrier
+
 // Open returns the store at a URL such as http://127.0.0.1:8642. It sends nothing yet.
 func Open(address string, options Options) (*Store, error) {
 	u, err := url.Parse(address)
@@ -59,6 +65,7 @@ func Open(address string, options Options) (*Store, error) {
 		return nil, apierr.Errorf(api.ErrInvalid, "a server's URL looks like http://127.0.0.1:8642, with no user, password or query")
 	}
 	s := &Store{base: strings.TrimRight(u.String(), "/"), name: u.Host, retryFor: cmp.Or(options.RetryFor, 10*time.Second)}
+	s.replicating = carrier.New(s.replicate)
 	if token := strings.TrimSpace(options.Token); token != "" {
 		s.authorization = "Bearer " + token
 	}

@@ -250,6 +250,9 @@ func reads(r *run) {
 	r.ok(book.Append(r.ctx, api.Event{Subject: "ana", Type: "moved", Actor: "ana"}))
 	r.ok(book.Erase(r.ctx, "ana"))
 	r.fails(api.ErrNotFound)(book.Erase(r.ctx, "nobody"))
+	if erasures, err := book.Erasures(r.ctx); err != nil || len(erasures) != 1 || erasures[0].Subject != "ana" || erasures[0].At.IsZero() {
+		r.Errorf("%T lists the erasures %v, %v", r.store, erasures, err)
+	}
 	r.ok(nil, book.Promote(r.ctx))
 }
 

@@ -5,13 +5,20 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/wire"
 )
 
 // Erase implements [api.Book].
 func (b *Book) Erase(ctx context.Context, subject string) (int64, error) {
-	erased, err := callWith[wire.Erased](ctx, b.store, http.MethodPost, b.path+"/erase", wire.Erasure{Subject: subject})
+	erased, err := callWith[wire.Erased](ctx, b.store, http.MethodPost, b.path+"/erase", wire.EraseRequest{Subject: subject})
 	return erased.Events, err
+}
+
+// Erasures implements [api.Book].
+func (b *Book) Erasures(ctx context.Context) ([]api.Erasure, error) {
+	list, err := call[wire.ErasureList](ctx, b.store, get(b.path+"/erasures"))
+	return list.Erasures, err
 }
 
 // Promote implements [api.Book].
@@ -20,9 +27,8 @@ func (b *Book) Promote(ctx context.Context) error {
 	return err
 }
 
-// Replicate carries one step of Sync, Clone or Backup in package daybook. Its
-// messages are theirs alone, and may change between versions.
-func (s *Store) Replicate(ctx context.Context, step string, message []byte) (io.ReadCloser, error) {
+// replicate carries one step of Sync, Clone or Backup in package daybook.
+func (s *Store) replicate(ctx context.Context, step string, message []byte) (io.ReadCloser, error) {
 	response, err := s.send(ctx, request{method: http.MethodPost, path: "/v1/replica/" + segment(step), body: message, mediaType: wire.JSON})
 	if err != nil {
 		return nil, err

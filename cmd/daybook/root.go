@@ -44,7 +44,7 @@ stands, what is late, and what each thing waits for.`
 	group("Live:", a.watchCommand(), a.hookCommand())
 	group("Money:", a.balancesCommand(), a.statementCommand())
 	group("Books:", a.booksCommand(), a.createCommand(), a.alterCommand(), a.dropCommand(), a.verifyCommand(), a.compactCommand())
-	group("Keeping:", a.backupCommand(), a.restoreCommand(), a.eraseCommand())
+	group("Keeping:", a.backupCommand(), a.restoreCommand(), a.eraseCommand(), a.erasuresCommand())
 	group("Replicas:", a.cloneCommand(), a.syncCommand(), a.promoteCommand())
 	group("Server:", a.serveCommand(), a.tokenCommand())
 	root.AddCommand(a.idCommand(), a.versionCommand())

@@ -32,7 +32,9 @@ another is a number of seconds.` + timesHelp,
 			return a.withClocks(cmd.Context(), args[0], &clocks, func(book openBook, clocks api.Clocks) error {
 				query.Clocks, query.Limit = clocks, limit.rows
 				a.warnAbout(cmd.Context(), book, "", query.Where, query.Select, query.By)
-				a.warnOfPostdated(cmd.Context(), book, clocks)
+				if query.Subjects {
+					a.warnOfPostdated(cmd.Context(), book, clocks)
+				}
 				stats, err := book.Stats(cmd.Context(), query)
 				if err != nil {
 					return err

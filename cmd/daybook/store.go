@@ -173,12 +173,15 @@ func (a *app) withBookAdvice(ctx context.Context, store api.Store, name string, 
 
 // warnAbout prints the book's warnings about the names in a process and in expressions.
 func (a *app) warnAbout(ctx context.Context, book api.Book, process string, expressions ...string) {
-	expressions = slices.DeleteFunc(expressions, func(text string) bool { return text == "" })
-	if process == "" && len(expressions) == 0 {
-		return
-	}
-	// Whatever fails here fails again, with better words, in the command itself.
-	warnings, _ := book.Warnings(ctx, api.Draft{Expressions: expressions, Process: process})
+	a.warnOfAll(local.Advice(ctx, book, api.Draft{Expressions: expressions, Process: process}, nil))
+}
+
+// warnOfPostdated is for answers that have no place to mark such subjects.
+func (a *app) warnOfPostdated(ctx context.Context, book api.Book, clocks api.Clocks) {
+	a.warnOfAll(local.Advice(ctx, book, api.Draft{}, &clocks))
+}
+
+func (a *app) warnOfAll(warnings []string) {
 	for _, warning := range warnings {
 		a.warn("%s", warning)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"iter"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -55,21 +54,6 @@ history: seen("T"), count("T"), sum(path), reached("S"), elapsed(last(), 7d) and
 	flags.add(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("stage", a.completeStages) // fails only for an unknown flag
 	return cmd
-}
-
-// warnOfPostdated is for answers under --now that have no place to mark such subjects.
-func (a *app) warnOfPostdated(ctx context.Context, book api.Book, clocks api.Clocks) {
-	if clocks.Now.IsZero() {
-		return
-	}
-	later := api.Query{Since: clocks.Now.Add(time.Nanosecond), List: api.List{ToID: clocks.KnownAt, Limit: 1}}
-	if !clocks.AsOf.IsZero() {
-		later.Until = clocks.AsOf.Add(time.Nanosecond)
-	}
-	// The question itself reports any error.
-	if found, err := book.Count(ctx, later); err == nil && found.Count > 0 {
-		a.warn("the book has events dated after --now, and they count here: --as-of leaves them out")
-	}
 }
 
 func (a *app) subjectSource(ctx context.Context, book api.Book, query api.SubjectQuery) source[api.Subject] {

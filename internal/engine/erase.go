@@ -44,6 +44,26 @@ func (b *Book) Erase(subject string) (events int, err error) {
 	return events, b.scrub()
 }
 
+// Erasures lists the erased subjects, each under its first decree.
+func (b *Book) Erasures() ([]api.Erasure, error) {
+	s, err := b.Snapshot() // which catches up with a shared log
+	if err != nil {
+		return nil, err
+	}
+	defer s.Release()
+	b.committing.Lock()
+	defer b.committing.Unlock()
+	var erasures []api.Erasure
+	listed := map[string]bool{}
+	for _, d := range b.state.Decrees {
+		if d.Erase != "" && !listed[d.Erase] {
+			listed[d.Erase] = true
+			erasures = append(erasures, api.Erasure{Subject: d.Erase, At: id.ID{N: d.ID}.Time()})
+		}
+	}
+	return erasures, nil
+}
+
 func (a *amendment) decreeErasures(subjects map[string]bool) {
 	for _, subject := range slices.Sorted(maps.Keys(subjects)) {
 		a.decree(Decree{Erase: subject})

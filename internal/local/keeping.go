@@ -20,6 +20,9 @@ func (b *Book) Erase(ctx context.Context, subject string) (int64, error) {
 	return int64(events), err
 }
 
+// Erasures implements api.Book.
+func (b *Book) Erasures(context.Context) ([]api.Erasure, error) { return b.Engine.Erasures() }
+
 // Promote implements api.Book.
 func (b *Book) Promote(context.Context) error {
 	defer b.store.stir() // hooks may have been waiting for it

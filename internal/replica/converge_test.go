@@ -194,7 +194,7 @@ func (f *fleet) erase(n *node) error {
 }
 
 func (f *fleet) sync(n, other *node, messages int) (api.Synced, error) {
-	there := must.Get(replica.Of(&line{Store: other.store, left: messages}))
+	there := must.Get(replica.Of(newLine(other.store, messages)))
 	reports, err := replica.Sync(f.ctx, must.Get(replica.Of(n.store)), there, api.SyncOptions{})
 	if err != nil {
 		return api.Synced{}, err

@@ -8,18 +8,14 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/apierr"
+	"github.com/daybook/daybook/internal/carrier"
 	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
 )
 
-// A carrier takes a message to Answer on a server. Package client's Store is one.
-type carrier interface {
-	Replicate(ctx context.Context, step string, message []byte) (io.ReadCloser, error)
-}
-
 // far is a store behind a server.
-type far struct{ carrier }
+type far struct{ send carrier.Send }
 
 // A step is a method of Peer as it travels.
 type step[In, Out any] struct {
@@ -78,7 +74,7 @@ func exchange[In, Out any](ctx context.Context, f far, name string, in In, out *
 	if err != nil {
 		return nil, nil, err
 	}
-	answer, err := f.Replicate(ctx, name, message)
+	answer, err := f.send(ctx, name, message)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/carrier"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/must"
@@ -28,10 +29,17 @@ var errCut = errors.New("the line is cut")
 // A line carries so many messages and answers to a store, as a server would.
 type line struct {
 	*local.Store
+	carrier.Carrier
 	left int
 }
 
-func (l *line) Replicate(ctx context.Context, step string, message []byte) (io.ReadCloser, error) {
+func newLine(store *local.Store, messages int) *line {
+	l := &line{Store: store, left: messages}
+	l.Carrier = carrier.New(l.send)
+	return l
+}
+
+func (l *line) send(ctx context.Context, step string, message []byte) (io.ReadCloser, error) {
 	if l.left--; l.left < 0 {
 		return nil, errCut
 	}

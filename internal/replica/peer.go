@@ -9,6 +9,7 @@ import (
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/apierr"
+	"github.com/daybook/daybook/internal/carrier"
 	"github.com/daybook/daybook/internal/digest"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
@@ -51,11 +52,11 @@ func (s *Survey) String() string { return fmt.Sprintf("node %d (%s)", s.Node, s.
 
 // Of returns the peer of a store that package daybook or package client opened.
 func Of(store api.Store) (Peer, error) {
-	switch s := store.(type) {
-	case *local.Store:
+	if s, ok := store.(*local.Store); ok {
 		return near{s}, nil
-	case carrier:
-		return far{s}, nil
+	}
+	if send := carrier.SendOf(store); send != nil {
+		return far{send}, nil
 	}
 	return nil, apierr.Errorf(api.ErrInvalid, "a store must come from daybook.Open or client.Open to be synced, cloned or backed up")
 }

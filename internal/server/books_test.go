@@ -42,3 +42,20 @@ func TestATakenBrandNamesNoHiddenBook(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAnswersCarryTheirWarnings(t *testing.T) {
+	s := newSite(t, server.Options{})
+	s.do("POST "+eventsPath, `{"subject":"a","type":"placed","at":"2190-01-01","data":{"amount":1}}`).is(200)
+	for query, want := range map[string]string{
+		"/stats?select=sum(amuont)": "did you mean amount?", "/events?where=amuont>0": "did you mean amount?",
+		"/events?where=amuont>0&count": "did you mean amount?", "/subjects?where=amuont>0": "did you mean amount?",
+		"/subjects?count": "dated after now", "/subjects?select=amount": "dated after now", "/stats?subjects": "dated after now",
+	} {
+		s.do("GET "+ordersPath+query, "").is(200, `"warnings":["`, want)
+	}
+	for _, query := range []string{"/stats?select=sum(amount)", "/events?where=amount>0", "/subjects?count&as_of=2100-01-01"} {
+		if got := s.do("GET "+ordersPath+query, "").is(200).body; strings.Contains(got, "warnings") {
+			t.Errorf("%s: %s", query, got)
+		}
+	}
+}

@@ -82,12 +82,13 @@ func listEvents(c *Call, params *wire.EventParams) error {
 	if p.Err != nil {
 		return p.Err
 	}
+	p.prepareAdvice(params.Count || params.Explain, nil, params.Where, params.Select, params.Sort)
 	if params.Count || params.Explain {
 		count, err := p.Count(c.ctx, query)
 		if err != nil {
 			return err
 		}
-		return c.JSON(count)
+		return c.JSON(wire.EventCount{Count: count, Advice: p.advice})
 	}
 	if query.Sort != "" && p.at.Query != 0 {
 		query.ToID, err = p.pin(query.ToID)

@@ -15,13 +15,19 @@ const maxMessage = engine.MaxParcelBytes * 3 / 2
 func (s *Server) keepingRoutes() {
 	HandleJSON(s, Route{
 		Method: http.MethodPost, Path: bookPath + "/erase", ID: "eraseSubject", Summary: "Erase a subject's data and actors, for good",
-		Right: api.Admin, Load: Job, Body: Content{wire.JSON: wire.Erasure{}},
+		Right: api.Admin, Load: Job, Body: Content{wire.JSON: wire.EraseRequest{}},
 	}, onBook(func(c *Call, r *Reading, _ *None) (erased wire.Erased, err error) {
-		var erasure wire.Erasure
+		var erasure wire.EraseRequest
 		if err = c.Decode(&erasure); err == nil {
 			erased.Events, err = r.Erase(c.ctx, erasure.Subject)
 		}
 		return erased, err
+	}))
+	HandleJSON(s, Route{
+		Method: http.MethodGet, Path: bookPath + "/erasures", ID: "listErasures", Summary: "List the subjects that have been erased", Right: api.Admin,
+	}, onBook(func(c *Call, r *Reading, _ *None) (list wire.ErasureList, err error) {
+		list.Erasures, err = r.Erasures(c.ctx)
+		return list, err
 	}))
 	HandleJSON(s, Route{
 		Method: http.MethodPost, Path: bookPath + "/promote", ID: "promoteBook", Summary: "Make this store the one that accepts the book's moves",

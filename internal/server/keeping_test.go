@@ -16,6 +16,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/client"
 	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/carrier"
 	"github.com/daybook/daybook/internal/engine"
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/pages"
@@ -66,7 +67,7 @@ func TestKeepingNeedsAnAdmin(t *testing.T) {
 	if err := clone.Close(); err != nil {
 		t.Error(err)
 	}
-	if _, err := admin.Replicate(ctx, "receive", []byte("[")); !errors.Is(err, api.ErrInvalid) {
+	if _, err := carrier.SendOf(admin)(ctx, "receive", []byte("[")); !errors.Is(err, api.ErrInvalid) {
 		t.Errorf("a malformed message gave %v", err)
 	}
 }

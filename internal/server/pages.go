@@ -45,7 +45,8 @@ type pager struct {
 	size int
 	at   cursor
 	// next is set once it is known that there is another page.
-	next *cursor
+	next   *cursor
+	advice wire.Advice
 }
 
 func (c *Call) pager(p wire.PageParams) (*pager, error) {
@@ -70,6 +71,13 @@ func (c *Call) pager(p wire.PageParams) (*pager, error) {
 	}
 	page.at, reading.now = given, given.Now
 	return page, nil
+}
+
+// prepareAdvice finds the warnings for a count or a first page. A stream has no place for them.
+func (p *pager) prepareAdvice(counting bool, folded *api.Clocks, expressions ...string) {
+	if counting || !p.streamed && p.at.Next.IsZero() && p.at.Skip == 0 {
+		p.advice = p.advise(p.call.ctx, folded, expressions...)
+	}
 }
 
 func (p *pager) fingerprint() uint64 {
@@ -198,6 +206,11 @@ func (p *pager) endPage(out *Stream, columns []string) (err error) {
 	out.Buffer = append(out.Buffer, ']')
 	if columns != nil {
 		if out.Buffer, err = wire.AppendJSON(append(out.Buffer, `,"columns":`...), columns); err != nil {
+			return err
+		}
+	}
+	if len(p.advice.Warnings) > 0 {
+		if out.Buffer, err = wire.AppendJSON(append(out.Buffer, `,"warnings":`...), p.advice.Warnings); err != nil {
 			return err
 		}
 	}

@@ -69,12 +69,20 @@ func withDraft(get Route) []Route {
 	return []Route{get, post}
 }
 
-func stats(c *Call, r *Reading, p *wire.StatsParams) (api.Table, error) {
+func stats(c *Call, r *Reading, p *wire.StatsParams) (wire.Stats, error) {
 	query := api.StatsQuery{Select: p.Select, By: p.By, Where: p.Where, Sort: p.Sort, Limit: p.Limit, Subjects: p.Subjects, Clocks: r.Clocks(p.ClockParams)}
 	if r.Err != nil {
-		return api.Table{}, r.Err
+		return wire.Stats{}, r.Err
 	}
-	return r.Stats(c.ctx, query)
+	table, err := r.Stats(c.ctx, query)
+	if err != nil {
+		return wire.Stats{}, err
+	}
+	var folded *api.Clocks
+	if query.Subjects {
+		folded = &query.Clocks
+	}
+	return wire.Stats{Table: table, Advice: r.advise(c.ctx, folded, p.Where, p.Select, p.By)}, nil
 }
 
 func board(c *Call, r *Reading, p *wire.ClockParams) (api.Board, error) {
@@ -102,12 +110,17 @@ func listSubjects(c *Call, params *wire.SubjectParams) error {
 	if p.Err != nil {
 		return p.Err
 	}
+	var unmarked *api.Clocks // a listed subject says by itself that it is postdated
+	if params.Count || params.Select != "" {
+		unmarked = &query.Clocks
+	}
+	p.prepareAdvice(params.Count, unmarked, params.Where, params.Select, params.Sort)
 	if params.Count {
 		count, err := p.CountSubjects(c.ctx, query)
 		if err != nil {
 			return err
 		}
-		return c.JSON(wire.SubjectCount{Count: count})
+		return c.JSON(wire.SubjectCount{Count: count, Advice: p.advice})
 	}
 	subjects := source[api.Subject]{
 		list: &query.List, id: func(s *api.Subject) id.ID { return s.ID },
@@ -129,15 +142,8 @@ func steady[T any](p *pager, query *api.SubjectQuery, list func(api.SubjectQuery
 			return
 		}
 		first, pinned := p.at.Top == 0, *query
-		if pinned.Now.IsZero() && pinned.AsOf.IsZero() {
-			switch known := pinned.KnownAt; {
-			case known.IsZero():
-				pinned.Now = calendar.Time(p.now)
-			case known.ID.IsZero():
-				pinned.Now = known.Time
-			default:
-				pinned.Now = known.ID.Time()
-			}
+		if pinned.Now = pinned.Instant(); pinned.Now.IsZero() {
+			pinned.Now = calendar.Time(p.now)
 		}
 		var err error
 		if pinned.KnownAt, err = p.pin(query.KnownAt); err != nil {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -68,4 +69,8 @@ func (r *Reading) list(p wire.ListParams) api.List {
 
 func (r *Reading) query(p wire.FilterParams, list wire.ListParams) api.Query {
 	return api.Query{Where: p.Where, Subject: p.Subject, Since: r.Time("since", p.Since), Until: r.Time("until", p.Until), List: r.list(list)}
+}
+
+func (r *Reading) advise(ctx context.Context, folded *api.Clocks, expressions ...string) wire.Advice {
+	return wire.Advice{Warnings: local.Advice(ctx, r.Book, api.Draft{Expressions: expressions, Process: r.draft}, folded)}
 }

@@ -46,17 +46,10 @@ func newLens(s *snapshot.Snapshot, clocks api.Clocks, wall int64) (*lens, error)
 	if !clocks.AsOf.IsZero() {
 		l.asOf = calendar.Nanos(clocks.AsOf)
 	}
-	switch {
-	case !clocks.Now.IsZero():
-		l.now = calendar.Nanos(clocks.Now)
-	case !clocks.AsOf.IsZero():
-		l.now = l.asOf
-	case !clocks.KnownAt.ID.IsZero():
-		l.now = calendar.Nanos(clocks.KnownAt.ID.Time())
-	case !clocks.KnownAt.Time.IsZero():
-		l.now = calendar.Nanos(clocks.KnownAt.Time)
-	default:
+	if now := clocks.Instant(); now.IsZero() {
 		l.live = clocks.Process == ""
+	} else {
+		l.now = calendar.Nanos(now)
 	}
 	source := clocks.Process
 	if version, ok := s.Process(below); ok && source == "" {

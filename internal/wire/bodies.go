@@ -37,6 +37,23 @@ type Warnings struct {
 	Warnings []string `json:"warnings"`
 }
 
+// Advice comes with the answer to a question that has expressions.
+type Advice struct {
+	Warnings []string `json:"warnings,omitempty" doc:"Names that the book has never held, and postdated events that count"`
+}
+
+// Stats is the groups of a stats query.
+type Stats struct {
+	api.Table
+	Advice
+}
+
+// EventCount is how many events match.
+type EventCount struct {
+	api.Count
+	Advice
+}
+
 // Definition is a process as YAML.
 type Definition struct {
 	Definition string `json:"definition"`
@@ -57,6 +74,7 @@ type Selection struct {
 	Columns
 	Rows  [][]json.RawMessage `json:"rows,omitempty" doc:"With select"`
 	Count int64               `json:"count,omitempty" doc:"With count"`
+	Advice
 }
 
 // EventPage is a page of events.
@@ -79,6 +97,7 @@ type SubjectPage struct {
 // SubjectCount is how many subjects match.
 type SubjectCount struct {
 	Count int64 `json:"count"`
+	Advice
 }
 
 // BalancePage is a page of balances.
