@@ -25,6 +25,7 @@ var layers = []string{
 	"part",
 	"head",
 	"snapshot",
+	"recent",
 	"engine query",
 	"accounts stages",
 	"notify exporter",

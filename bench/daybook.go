@@ -20,7 +20,7 @@ func daybookDatabase() *database {
 	return &database{
 		name:   daybookName,
 		load:   loadDaybook,
-		open:   func(_ *bench, dir string) (reader, error) { return openBook(dir) },
+		open:   func(_ *bench, dir string) (reader, error) { return openBookWith(dir, daybook.Options{ReadOnly: true}) },
 		create: func(_ *bench, dir string) (writer, error) { return createBook(dir) },
 		serves: func(*read) bool { return true },
 	}
@@ -32,9 +32,11 @@ type openedBook struct {
 	book api.Book
 }
 
-func openBook(dir string) (*openedBook, error) {
+func openBook(dir string) (*openedBook, error) { return openBookWith(dir, daybook.Options{}) }
+
+func openBookWith(dir string, options daybook.Options) (*openedBook, error) {
 	ctx := context.Background()
-	store, err := daybook.Open(ctx, dir, daybook.Options{})
+	store, err := daybook.Open(ctx, dir, options)
 	if err != nil {
 		return nil, err
 	}

@@ -108,18 +108,20 @@ func growthReads(g *grownBook, small string) (trials []trial) {
 		if r.cold && !r.scans {
 			goal.times = 0.5 // a history and the newest page are no larger in a larger book
 		}
-		repeated := &warmRead{bench: g.bench, db: g.databases[0], read: r}
-		trials = append(trials, trial{
-			metrics: []metric{{r.name, seconds, goal}},
-			entrants: []entrant{{name: g.label, run: func(round int) (sample, error) {
-				if _, err := g.open(); err != nil {
-					return sample{}, err
-				}
-				s, err := repeated.round(round)
-				s.answer = nil // the two books hold different events
-				return s, err
-			}}},
-		})
+		for _, way := range r.ways() {
+			repeated := &warmRead{bench: g.bench, db: g.databases[0], read: r, once: way.once}
+			trials = append(trials, trial{
+				metrics: []metric{{way.name, seconds, goal}},
+				entrants: []entrant{{name: g.label, run: func(round int) (sample, error) {
+					if _, err := g.open(); err != nil {
+						return sample{}, err
+					}
+					s, err := repeated.round(round)
+					s.answer = nil // the two books hold different events
+					return s, err
+				}}},
+			})
+		}
 	}
 	return trials
 }

@@ -23,6 +23,8 @@ type read struct {
 	tolerance float64
 	// bySubject reads are the ones that Pebble can serve.
 	bySubject bool
+	// fresh reads are also timed on arguments that were not asked before.
+	fresh bool
 	// cold reads are also timed from an empty page cache.
 	cold bool
 	// scans says that the work grows with the book.
@@ -54,7 +56,7 @@ func listEvents(query func(argument) api.Query) func(context.Context, api.Book, 
 
 func history() read {
 	return read{
-		name: "one subject's events", target: target{peer: pebbleName, times: 2}, bySubject: true, cold: true,
+		name: "one subject's events", target: target{peer: pebbleName, times: 2}, bySubject: true, fresh: true, cold: true,
 		ask:      listEvents(func(arg argument) api.Query { return api.Query{Subject: arg.text} }),
 		sql:      selectEvents + "WHERE subject = $1",
 		argument: func(e *api.Event) (argument, bool) { return argument{text: e.Subject}, true },

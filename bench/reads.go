@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -13,15 +14,31 @@ const checkedArguments = 4
 func readTrials(b *bench) (trials []trial) {
 	for i := range b.reads {
 		r := &b.reads[i]
-		trials = append(trials, trial{
-			metrics:   []metric{{r.name, seconds, b.aim(r.target)}},
-			tolerance: r.tolerance,
-			entrants: b.entrants(func(db *database) bool { return db.serves(r) }, func(db *database) func(int) (sample, error) {
-				return (&warmRead{bench: b, db: db, read: r}).round
-			}),
-		})
+		for _, way := range r.ways() {
+			trials = append(trials, trial{
+				metrics:   []metric{{way.name, seconds, b.aim(r.target)}},
+				tolerance: r.tolerance,
+				entrants: b.entrants(func(db *database) bool { return db.serves(r) }, func(db *database) func(int) (sample, error) {
+					return (&warmRead{bench: b, db: db, read: r, once: way.once}).round
+				}),
+			})
+		}
 	}
 	return trials
+}
+
+// A way is one of the rows that a read gives.
+type way struct {
+	name string
+	once bool
+}
+
+// ways puts first reads first, before the caches of any database have met the arguments.
+func (r *read) ways() []way {
+	if r.fresh {
+		return []way{{r.name + ", not read before", true}, {r.name + ", read again", false}}
+	}
+	return []way{{name: r.name}}
 }
 
 // arguments lists a read's arguments, in the same order for every database.
@@ -67,11 +84,13 @@ type warmRead struct {
 	*bench
 	db   *database
 	read *read
+	// once times arguments that are asked only once, after others have warmed the database.
+	once bool
 
 	query query
 	// warmed holds the arguments that have been asked once, and next is the one to ask now.
-	warmed []argument
-	next   int
+	warmed, unasked []argument
+	next            int
 }
 
 func (w *warmRead) round(round int) (sample, error) {
@@ -88,6 +107,10 @@ func (w *warmRead) round(round int) (sample, error) {
 	arguments, err := w.arguments(w.read)
 	if err != nil {
 		return sample{}, err
+	}
+	if w.once {
+		arguments = distinct(arguments)
+		arguments, w.unasked = arguments[:(len(arguments)+1)/2], arguments[(len(arguments)+1)/2:]
 	}
 
 	var results []result
@@ -118,6 +141,9 @@ func (w *warmRead) round(round int) (sample, error) {
 
 // repeat gives the mean time of a call.
 func (w *warmRead) repeat() (sample, error) {
+	if w.once {
+		return w.askNew()
+	}
 	ctx, start, calls := context.Background(), time.Now(), 0
 	for ; calls == 0 || time.Since(start) < w.readTime; calls++ {
 		if _, err := w.query(ctx, w.warmed[w.next]); err != nil {
@@ -126,6 +152,30 @@ func (w *warmRead) repeat() (sample, error) {
 		w.next = (w.next + 1) % len(w.warmed)
 	}
 	return sample{values: []float64{time.Since(start).Seconds() / float64(calls)}}, nil
+}
+
+// askNew gives the mean time of a call, over this round's share of the unasked arguments.
+func (w *warmRead) askNew() (sample, error) {
+	share := len(w.unasked) / w.rounds
+	if share == 0 {
+		return sample{}, fmt.Errorf("the input has too few arguments for %d rounds of %s", w.rounds, w.read.name)
+	}
+	ctx, start, calls := context.Background(), time.Now(), 0
+	for ; calls == 0 || calls < share && time.Since(start) < w.readTime; calls++ {
+		if _, err := w.query(ctx, w.unasked[w.next+calls]); err != nil {
+			return sample{}, err
+		}
+	}
+	w.next += share
+	return sample{values: []float64{time.Since(start).Seconds() / float64(calls)}}, nil
+}
+
+func distinct(arguments []argument) []argument {
+	seen := map[argument]bool{}
+	return slices.DeleteFunc(arguments, func(arg argument) bool {
+		defer func() { seen[arg] = true }()
+		return seen[arg]
+	})
 }
 
 func joinAnswers(results []result) (all answer, err error) {

@@ -40,6 +40,9 @@ type Block struct {
 	bases     column.Array
 	// A shape lists a row's Columns, as uvarints in the writer's order.
 	shapes column.Text
+	// An echo repeats the values of a row's echoed Columns, as doc.Items in its shape's order.
+	echoes    column.Text
+	hasEchoes bool
 
 	shapeColumns  column.Table[[]*Column]
 	types, actors column.Table[string]
@@ -89,6 +92,7 @@ type Column struct {
 	Top bool
 
 	index   int
+	echoed  bool
 	members column.Table[string] // each value as JSON, after its label and before a comma
 	parent  *object              // nil at the top
 	key     []byte
@@ -216,6 +220,12 @@ func (b *Block) readContents() {
 	for i := range b.Columns {
 		b.Columns[i].index = i
 		b.readColumn(&b.Columns[i], &c, objects)
+	}
+	if b.hasEchoes = len(c) > 0; b.hasEchoes {
+		b.echoes = c.text(f, b.Rows)
+		for range min(c.int(), columnCount) {
+			b.Columns[c.int()].echoed = true
+		}
 	}
 }
 

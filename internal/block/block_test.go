@@ -117,6 +117,26 @@ func TestRarePathsShareAColumn(t *testing.T) {
 	}
 }
 
+// Sparse rows are listed from their echoes, and read from their columns.
+func TestSparseRowsComeBackWhole(t *testing.T) {
+	values := []string{`1`, `-2.50`, `1e400`, `"a\"b"`, `null`, `true`, `[1,{"a":null}]`, `{}`, `{"in":7}`, `"` + strings.Repeat("long", 9) + `"`}
+	r := rand.New(rand.NewPCG(3, 3))
+	var lines []byte
+	for i := range 3000 {
+		members := []string{fmt.Sprintf(`"own%d":{"x":%d}`, i, i), `"common":1`}[:r.IntN(3)]
+		for _, path := range r.Perm(200)[:r.IntN(16)] {
+			members = append(members, fmt.Sprintf(`"p%d":%s`, path, values[r.IntN(len(values))]))
+		}
+		lines = fmt.Appendf(lines, `{"type":"t","data":{%s}}`+"\n", strings.Join(members, ","))
+	}
+	if !checkWhole(t, parse(t, lines)).HasEchoes() {
+		t.Error("the block has no echoes")
+	}
+	if checkWhole(t, parse(t, []byte(`{"type":"t","data":{"a":1,"b":2,"c":3,"d":4,"e":5}}`))).HasEchoes() {
+		t.Error("a dense block has echoes")
+	}
+}
+
 func TestProjectionKeepsWhatAPathReaches(t *testing.T) {
 	for seed := range uint64(40) {
 		source := generated(t, seed, 60)

@@ -28,9 +28,9 @@ type builder struct {
 	rows, moves                           int
 	subjects                              [][]byte // waiting to be added together
 
-	_      [128]byte // keeps the two goroutines off each other's cache lines
-	shapes column.TextWriter
-	data   shredder
+	_              [128]byte // keeps the two goroutines off each other's cache lines
+	shapes, echoes column.TextWriter
+	data           shredder
 }
 
 // spare is the last large block's builder: fresh memory costs as much as encoding
@@ -68,6 +68,7 @@ func (b *builder) reset() {
 	for _, w := range append(b.eventColumns(), b.moveColumns()...) {
 		w.Reset()
 	}
+	b.echoes.Reset()
 	b.bases, b.moves = b.bases[:0], 0
 	b.data.reset()
 }
@@ -75,7 +76,12 @@ func (b *builder) reset() {
 func (b *builder) build(buf []byte, source Source, hurry bool) []byte {
 	b.at.Times = true
 	b.subject.Sharing, b.kind.Sharing, b.key.Sharing = column.Always, column.Always, column.Never
-	addData := func(i int, f *row.Fields, _ uint64) { b.shapes.Add(i, b.data.add(i, f.Data)) }
+	b.echoes.Sharing = column.Never
+	addData := func(i int, f *row.Fields, _ uint64) {
+		if b.shapes.Add(i, b.data.add(i, f.Data)); b.data.sampled > 0 {
+			b.echoes.Add(i, b.data.echo)
+		}
+	}
 	b.data.plan(source)
 	b.rows, b.subjects = source.Len(), make([][]byte, 0, column.BatchRows)
 	if hurry { // data takes about as long as the other fields
@@ -189,9 +195,16 @@ func (b *builder) finish(buf []byte, rows int) []byte {
 	for _, o := range b.data.objects {
 		table = doc.AppendSized(appendInts(table, o.parent.object), o.key)
 	}
+	var echoed []int
 	for _, c := range b.data.columns {
 		table = doc.AppendSized(appendInts(table, int(c.kind), c.parent.object), c.key)
-		place(c.writer(), rows)
+		if place(c.writer(), rows); c.echoed {
+			echoed = append(echoed, c.index)
+		}
+	}
+	if len(echoed) > 0 {
+		place(&b.echoes, rows)
+		table = appendInts(appendInts(table, len(echoed)), echoed...)
 	}
 
 	size := offset + len(table) + 4

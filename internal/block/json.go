@@ -8,15 +8,27 @@ import (
 // appendJSON appends an event's data as a JSON object. Lists spend most of their
 // time here, so it does not go by way of a doc.Object. It puts a comma after every
 // member, and a closing brace takes the place of the last.
-func (r *Reader) appendJSON(dst []byte, columns []*Column, i int) []byte {
+func (r *Reader) appendJSON(dst []byte, b *Block, columns []*Column, i int) []byte {
 	if len(columns) == 0 {
 		return append(dst, "{}"...)
 	}
 	var open *object
+	var echo doc.Items
+	if b.hasEchoes {
+		r.echo = r.echoes.Append(r.echo[:0], &b.echoes, i)
+		echo = r.echo
+	}
 	dst = append(dst, '{')
 	for _, c := range columns {
 		if c.parent != open {
 			dst, open = enterJSON(dst, open, c.parent), c.parent
+		}
+		if c.echoed {
+			var v doc.Value
+			if v, echo = echo.Next(); v.Tag() != doc.Null {
+				dst = append(v.AppendJSON(append(dst, c.label...)), ',')
+				continue
+			}
 		}
 		if c.Kind == Numbers {
 			mant, exp, _ := r.cursor(c).Decimal(&c.Codes, i)

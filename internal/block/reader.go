@@ -13,14 +13,16 @@ import (
 // serves any block, on one goroutine. It is quickest on rows that lie close.
 type Reader struct {
 	stretch, at, flags, subject, kind, actor, key, shape column.Cursor
+	echoes                                               column.Cursor
 	data                                                 []column.Cursor // by column
 	from, to, asset, amount                              column.Cursor
 
-	text, fields []byte
-	columns      []*Column
-	moves        row.Moves
-	starts       []int
-	hints        pages.Hints
+	text, fields, echo []byte
+	columns            []*Column
+	moves              row.Moves
+	far                []*Entry
+	starts             []int
+	hints              pages.Hints
 }
 
 // appendShape appends the columns that a shape lists.

@@ -25,10 +25,10 @@ type place struct {
 	pathSize int
 	children map[string]*place
 	// Writers repeat their order of keys, so what came last time is tried before the map.
-	first, next *place
-	columns     [kinds]*dataColumn
-	object      int // its number in the table of contents, once it has members
-	seen        int // in the sample
+	first, next  *place
+	columns      [kinds]*dataColumn
+	object       int // its number in the table of contents, once it has members
+	seen, nested int // in the sample, and as an object there
 }
 
 type dataColumn struct {
@@ -36,6 +36,7 @@ type dataColumn struct {
 	kind   Kind
 	parent *place
 	key    string
+	echoed bool
 	ints   column.IntsWriter
 	text   column.TextWriter
 }
@@ -56,6 +57,9 @@ type shredder struct {
 	shape   []byte
 	rest    []byte // a stack of the members that the open objects have no column for
 	wrapped []byte
+	// sampled is how many rows the sample had, or 0 if the block has no echoes.
+	sampled int
+	echo    []byte        // of the last row
 	spare   []*dataColumn // the last block's columns, for their memory
 }
 
@@ -75,11 +79,15 @@ func (s *shredder) plan(source Source) {
 		r, _ := source.At(i)
 		r.Split(&f)
 		s.sample(&s.top, f.Data)
+		s.sampled++
 	}
 	places := samplePlaces - s.room
 	s.room = max(maxPlaces-places, 0)
 	for least := 2; places > maxPlaces; least += least / 2 {
 		places = s.top.prune(least)
+	}
+	if s.top.rareValues(s.sampled) < echoedValues*s.sampled {
+		s.sampled = 0
 	}
 }
 
@@ -89,6 +97,7 @@ func (s *shredder) sample(parent *place, members doc.Object) {
 		members = rest
 		if p := s.child(parent, key); p != nil {
 			if p.seen++; v.Tag() == doc.Nested {
+				p.nested++
 				s.sample(p, v.Object())
 			}
 		}
@@ -120,7 +129,7 @@ func (s *shredder) child(parent *place, key []byte) *place {
 
 // add shreds one row's data and returns its shape, which is valid until the next call.
 func (s *shredder) add(i int, data doc.Object) []byte {
-	s.shape = s.shape[:0]
+	s.shape, s.echo = s.shape[:0], s.echo[:0]
 	s.addMembers(i, &s.top, data)
 	return s.shape
 }
@@ -164,8 +173,12 @@ func (s *shredder) addValue(i int, p *place, v doc.Value) {
 			p.object = len(s.objects)
 		}
 		s.addMembers(i, p, v.Object())
+		return
 	default:
 		s.use(p, Docs).text.Add(i, v)
+	}
+	if p.isRare(s.sampled) {
+		s.echo = appendEcho(s.echo, v)
 	}
 }
 
@@ -173,7 +186,7 @@ func (s *shredder) addValue(i int, p *place, v doc.Value) {
 func (s *shredder) use(p *place, kind Kind) *dataColumn {
 	c := p.columns[kind]
 	if c == nil {
-		c = &dataColumn{index: len(s.columns), kind: kind, parent: p.parent, key: p.key}
+		c = &dataColumn{index: len(s.columns), kind: kind, parent: p.parent, key: p.key, echoed: kind != Rest && p.isRare(s.sampled)}
 		if c.index < len(s.spare) {
 			c.ints, c.text = s.spare[c.index].ints, s.spare[c.index].text
 		}

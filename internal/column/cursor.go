@@ -8,6 +8,7 @@ import "sync/atomic"
 type Cursor struct {
 	ints   *Ints
 	number int
+	reads  int // of that run; it is loaded at the loadAfter-th
 	run    Run
 
 	strings *Strings
@@ -15,12 +16,20 @@ type Cursor struct {
 	group   group
 }
 
+// loadAfter is how many reads of one run show that it is worth loading.
+const loadAfter = 32
+
 // Decimal is Ints.Decimal.
 func (c *Cursor) Decimal(ints *Ints, row int) (mant int64, exp int, ok bool) {
 	if number := int(uint(row) / RunRows); c.ints != ints || c.number != number {
-		c.ints = nil // in case the run is damaged
-		ints.Load(number, &c.run)
-		c.ints, c.number = ints, number
+		c.ints, c.number, c.reads = ints, number, 0
+	}
+	if c.reads < loadAfter {
+		if c.reads == loadAfter-1 {
+			ints.Load(c.number, &c.run)
+		}
+		c.reads++
+		return ints.Decimal(row)
 	}
 	i, ok := c.run.Index(int(uint(row) % RunRows))
 	if !ok {

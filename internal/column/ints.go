@@ -57,22 +57,22 @@ type Span struct {
 	Mixed bool
 }
 
-type entry []byte
+type entry [entrySize]byte
 
-func (e entry) min() int64     { return int64(binary.LittleEndian.Uint64(e)) }
-func (e entry) max() int64     { return int64(binary.LittleEndian.Uint64(e[8:])) }
-func (e entry) offset() int    { return int(binary.LittleEndian.Uint32(e[16:])) }
-func (e entry) count() int     { return int(binary.LittleEndian.Uint16(e[20:])) }
-func (e entry) exp() int       { return int(int16(binary.LittleEndian.Uint16(e[22:]))) }
-func (e entry) width() uint    { return uint(e[24]) }
-func (e entry) expWidth() uint { return uint(e[25]) }
-func (e entry) step() int64    { return int64(e[26]) }
+func (e *entry) min() int64     { return int64(binary.LittleEndian.Uint64(e[:])) }
+func (e *entry) max() int64     { return int64(binary.LittleEndian.Uint64(e[8:])) }
+func (e *entry) offset() int    { return int(binary.LittleEndian.Uint32(e[16:])) }
+func (e *entry) count() int     { return int(binary.LittleEndian.Uint16(e[20:])) }
+func (e *entry) exp() int       { return int(int16(binary.LittleEndian.Uint16(e[22:]))) }
+func (e *entry) width() uint    { return uint(e[24]) }
+func (e *entry) expWidth() uint { return uint(e[25]) }
+func (e *entry) step() int64    { return int64(e[26]) }
 
-func (c *Ints) entry(run int) (e entry, rows int) {
-	return c.file.Bytes(c.dir+run*entrySize, entrySize)[:entrySize], min(RunRows, c.rows-run*RunRows)
+func (c *Ints) entry(run int) (e *entry, rows int) {
+	return (*entry)(c.file.Bytes(c.dir+run*entrySize, entrySize)), min(RunRows, c.rows-run*RunRows)
 }
 
-func (e entry) span(rows int) Span {
+func (e *entry) span(rows int) Span {
 	return Span{Rows: rows, Count: e.count(), Min: e.min(), Max: e.max(), Exp: e.exp(), Mixed: e.expWidth() > 0}
 }
 
@@ -148,34 +148,39 @@ func (b *Bitmap) Fill(n int) {
 	}
 }
 
-// rank finds a row in a list or a bitmap, which their sizes tell apart.
+// rank finds a row in a list or a bitmap, which their sizes tell apart. Rows come
+// in no order, so it does without branches that depend on them.
 func rank(presence []byte, row int) (int, bool) {
 	if len(presence) < bitmapSize {
-		low, high := 0, len(presence)/2
-		for low < high {
-			mid := (low + high) / 2
-			if int(binary.LittleEndian.Uint16(presence[2*mid:])) < row {
-				low = mid + 1
-			} else {
-				high = mid
-			}
-		}
-		return low, 2*low < len(presence) && int(binary.LittleEndian.Uint16(presence[2*low:])) == row
+		return rankInList(presence, row)
 	}
-	words := presence[ranksSize:]
-	n := int(binary.LittleEndian.Uint16(presence[2*(row/512):]))
-	for w := row / 512 * 8; w < row/64; w++ {
-		n += bits.OnesCount64(binary.LittleEndian.Uint64(words[8*w:]))
+	stretch := uint(row) / 512 % 8
+	words, bit := (*[64]byte)(presence[ranksSize+64*stretch:]), row%512
+	n := int(binary.LittleEndian.Uint16(presence[2*stretch:]))
+	for w := range 7 {
+		n += bits.OnesCount64(binary.LittleEndian.Uint64(words[8*w:]) & uint64((64*w+63-bit)>>63))
 	}
-	word := binary.LittleEndian.Uint64(words[row/64*8:])
-	return n + bits.OnesCount64(word&lowBits(uint(row%64))), word>>(row%64)&1 != 0
+	word := binary.LittleEndian.Uint64(words[uint(row)/64%8*8:])
+	return n + bits.OnesCount64(word&(1<<(uint(row)%64)-1)), word>>(uint(row)%64)&1 != 0
+}
+
+func rankInList(list []byte, row int) (int, bool) {
+	if len(list) == 0 {
+		return 0, false
+	}
+	last := 0 // the last place whose row is no later, if there is one
+	for n := len(list) / 2; n > 1; n -= n / 2 {
+		last += n / 2 &^ ((row - int(binary.LittleEndian.Uint16(list[2*(last+n/2):]))) >> 63)
+	}
+	found := int(binary.LittleEndian.Uint16(list[2*last:]))
+	return last - (found-row)>>63, found == row
 }
 
 // Decimal returns one row's value as mant × 10^exp, if it has one. It checks
 // less than Load does, so it suits scattered rows.
 func (c *Ints) Decimal(row int) (mant int64, exp int, ok bool) {
-	e, rows := c.entry(row / RunRows)
-	i, at, count := row%RunRows, c.data+e.offset(), e.count()
+	e, rows := c.entry(int(uint(row) / RunRows))
+	i, at, count := int(uint(row)%RunRows), c.data+e.offset(), e.count()
 	if count != rows {
 		size := presenceSize(count, rows)
 		if i, ok = rank(c.file.Bytes(at, size), i); !ok {

@@ -149,6 +149,9 @@ func OpenArray(file *pages.File, offset int) (a Array, end int) {
 	return a, a.offset + packedSize(a.n, a.width)
 }
 
+// ArrayPlace is about where the i-th integer lies in an Array at an offset, if its integers have a span.
+func ArrayPlace(offset, i int, span uint64) int { return offset + arrayHeader + i*int(widthOf(span))/8 }
+
 // Len is the number of integers.
 func (a *Array) Len() int { return a.n }
 

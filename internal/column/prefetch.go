@@ -2,6 +2,9 @@ package column
 
 import "github.com/daybook/daybook/internal/pages"
 
+// Hint notes where the i-th integer is.
+func (a *Array) Hint(h *pages.Hints, i int) { h.Add(a.file, a.offset+i*int(a.width)/8) }
+
 // HintEntry notes what Hint will read.
 func (c *Ints) HintEntry(h *pages.Hints, row int) { h.Add(c.file, c.dir+row/RunRows*entrySize) }
 
@@ -14,7 +17,8 @@ func (c *Ints) Hint(h *pages.Hints, row int) {
 		size := presenceSize(count, rows)
 		if size == bitmapSize {
 			h.Add(c.file, at)
-			h.Add(c.file, at+ranksSize+i/8)
+			h.Add(c.file, at+ranksSize+i/512*64)
+			h.Add(c.file, at+ranksSize+i/512*64+63)
 		} else {
 			for line := 0; line < size; line += 64 {
 				h.Add(c.file, at+line)
@@ -30,29 +34,64 @@ func (c *Ints) Hint(h *pages.Hints, row int) {
 // HintValue notes the exact place of a row's number, once Hint's places have loaded.
 func (c *Ints) HintValue(h *pages.Hints, row int) {
 	e, rows := c.entry(row / RunRows)
-	i, at, count := row%RunRows, c.data+e.offset(), e.count()
-	if count == rows && e.expWidth() == 0 {
-		return
+	if e.expWidth() == 0 {
+		return // Hint's guess is close enough
 	}
+	i, at, count := row%RunRows, c.data+e.offset(), e.count()
 	if size := presenceSize(count, rows); count != rows {
 		i, _ = rank(c.file.Bytes(at, size), i)
 		at += size
-		h.Add(c.file, at+i*int(e.width())/8)
 	}
-	if width := int(e.expWidth()); width > 0 {
-		h.Add(c.file, at+packedSize(count, e.width())+i*width/8)
+	h.Add(c.file, at+packedSize(count, e.width())+i*int(e.expWidth())/8)
+}
+
+// IsSmall reports whether the column has so few strings that they stay at hand.
+func (c *Text) IsSmall() bool { return c.Strings.n <= tableEntries }
+
+// HintEntry notes what the column's other hints will read.
+func (c *Text) HintEntry(h *pages.Hints, row int) {
+	if c.Codes.HintEntry(h, row); c.Strings.n > 0 {
+		c.Strings.HintGroups()
 	}
 }
 
+// HintGroups has the disk read what leads to any string. It is seldom out of the processor's caches.
+func (s *Strings) HintGroups() { s.file.Request(s.dir, s.data-s.dir+1) }
+
 // HintString notes where a row's string is, unless the list is short enough to be at hand.
 func (c *Text) HintString(h *pages.Hints, row int) {
-	if c.Strings.n <= tableEntries {
+	if c.IsSmall() {
 		return
 	}
 	if code, ok := c.Code(row); ok {
-		var g group
-		c.Strings.load(code/GroupSize, &g)
-		h.Add(c.Strings.file, g.formAt)
-		h.Add(c.Strings.file, g.data+code%GroupSize*int(g.width)/8)
+		c.Strings.Hint(h, code)
+	}
+}
+
+// Hint notes where the i-th string is or, if it is plain, what tells that.
+func (s *Strings) Hint(h *pages.Hints, i int) {
+	e := s.entry(i / GroupSize)
+	at := s.data + e.dataOffset() + i%GroupSize*int(e.width())/8
+	h.Add(s.file, s.data+e.formOffset())
+	if h.Add(s.file, at); e.width() > 64 {
+		h.Add(s.file, at+int(e.width())/8)
+	}
+}
+
+// HintRemainder notes where a row's plain string is, once HintString's places have loaded.
+func (c *Text) HintRemainder(h *pages.Hints, row int) {
+	s := &c.Strings
+	if c.IsSmall() || s.entry(0).kind() != plain { // the groups are nearly always alike
+		return
+	}
+	code, ok := c.Code(row)
+	var g group
+	if s.load(code/GroupSize, &g); !ok || g.kind != plain {
+		return
+	}
+	const enough = 512 // past this, the processor follows by itself
+	at, size := s.remainderAt(&g, code%GroupSize)
+	for line := 0; line < min(size, enough)+63; line += 64 {
+		h.Add(s.file, at+min(line, size))
 	}
 }

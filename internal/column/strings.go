@@ -45,22 +45,31 @@ func openStrings(file *pages.File, offset, n int) Strings {
 func (s *Strings) Len() int { return s.n }
 
 type group struct {
-	form         []byte
-	formAt, data int // offsets in the file
-	n            int
-	width        uint
-	base         int64
-	kind         byte
+	form  []byte
+	data  int // an offset in the file
+	n     int
+	width uint
+	base  int64
+	kind  byte
+}
+
+type groupEntry [groupSize]byte
+
+func (e *groupEntry) dataOffset() int { return int(binary.LittleEndian.Uint32(e[:])) }
+func (e *groupEntry) formOffset() int { return int(binary.LittleEndian.Uint32(e[4:])) }
+func (e *groupEntry) formSize() int   { return int(binary.LittleEndian.Uint16(e[8:])) }
+func (e *groupEntry) kind() byte      { return e[10] }
+func (e *groupEntry) width() uint     { return uint(binary.LittleEndian.Uint32(e[12:])) }
+func (e *groupEntry) base() int64     { return int64(binary.LittleEndian.Uint64(e[16:])) }
+
+func (s *Strings) entry(index int) *groupEntry {
+	return (*groupEntry)(s.file.Bytes(s.dir+index*groupSize, groupSize))
 }
 
 func (s *Strings) load(index int, g *group) {
-	e := s.file.Bytes(s.dir+index*groupSize, groupSize)[:groupSize]
-	g.data = s.data + int(binary.LittleEndian.Uint32(e))
-	g.formAt = s.data + int(binary.LittleEndian.Uint32(e[4:]))
-	g.form = s.file.Bytes(g.formAt, int(binary.LittleEndian.Uint16(e[8:])))
-	g.kind = e[10]
-	g.width = uint(binary.LittleEndian.Uint32(e[12:]))
-	g.base = int64(binary.LittleEndian.Uint64(e[16:]))
+	e := s.entry(index)
+	g.data, g.form = s.data+e.dataOffset(), s.file.Bytes(s.data+e.formOffset(), e.formSize())
+	g.kind, g.width, g.base = e.kind(), e.width(), e.base()
 	g.n = min(GroupSize, s.n-index*GroupSize)
 }
 
@@ -81,7 +90,7 @@ func (s *Strings) appendFrom(dst []byte, g *group, i int) []byte {
 	case patterned:
 		return pattern(g.form).expand(dst, s.record(g, bit), bit%8)
 	default:
-		return append(append(dst, g.form...), s.remainder(g, i)...)
+		return append(append(dst, g.form...), s.file.Bytes(s.remainderAt(g, i))...)
 	}
 }
 
@@ -91,7 +100,7 @@ func (s *Strings) record(g *group, bit uint) []byte {
 	return record[:len(record)+pages.Slack]
 }
 
-func (s *Strings) remainder(g *group, i int) []byte {
+func (s *Strings) remainderAt(g *group, i int) (offset, size int) {
 	var start, end int
 	if bit := uint(i) * g.width; 2*g.width <= loadBits {
 		both := readBits(s.file, g.data, bit, 2*g.width)
@@ -99,7 +108,7 @@ func (s *Strings) remainder(g *group, i int) []byte {
 	} else {
 		start, end = int(readBits(s.file, g.data, bit, g.width)), int(readBits(s.file, g.data, bit+g.width, g.width))
 	}
-	return s.file.Bytes(g.data+packedSize(g.n+1, g.width)+start, end-start)
+	return g.data + packedSize(g.n+1, g.width) + start, end - start
 }
 
 // Each calls visit for the strings in [from, to), until it returns false. The

@@ -55,14 +55,29 @@ func OpenSubjects(file *pages.File) Subjects {
 	return s
 }
 
-// FindSubject appends the codes that may be those of the subject with a hash.
-func FindSubject(dst []int, file *pages.File, hash uint64) []int {
-	return openTable(file).find(dst, hash)
+// A SubjectTable is the start of subjects.idx, which leads from a subject's hash to its code.
+type SubjectTable struct{ table }
+
+// SubjectSlots reads the size of a file's SubjectTable.
+func SubjectSlots(file *pages.File) int { return openTable(file).slots }
+
+// OpenSubjectTable reads nothing.
+func OpenSubjectTable(file *pages.File, slots int) SubjectTable {
+	return SubjectTable{table{file: file, slots: slots}}
 }
 
-// HintSubject notes what FindSubject will read.
-func HintSubject(h *pages.Hints, file *pages.File, hash uint64) {
-	at := 4 + 4*home(hash, openTable(file).slots)
-	h.Add(file, at)
-	h.Add(file, at+24) // a search often runs on into the next cache line
+// Find appends the codes that may be those of the subject with a hash.
+func (t SubjectTable) Find(dst []int, hash uint64) []int { return t.find(dst, hash) }
+
+// Hint notes what Find will read.
+func (t SubjectTable) Hint(h *pages.Hints, hash uint64) {
+	at := 4 + 4*home(hash, t.slots)
+	h.Add(t.file, at)
+	h.Add(t.file, at+32) // a search often runs on into the next cache line
+}
+
+// HintStart notes where the rows of a code start. That takes no read, since a block's rows fix the width.
+func (t SubjectTable) HintStart(h *pages.Hints, code, rows int) {
+	t.file.Request(t.size(), 1)
+	h.Add(t.file, column.ArrayPlace(t.size(), code, uint64(rows)))
 }

@@ -39,6 +39,9 @@ type File struct {
 	size    int
 	sum     uint64
 	name    string
+	// onDisk tells that data is a mapping, and firstReads counts its checked pages.
+	onDisk     bool
+	firstReads atomic.Int32
 	// unmapped is nil unless the file is read through Windows. Then there is no data, and no page counts as checked.
 	unmapped *unmapped
 }
@@ -89,12 +92,11 @@ func parseFooter(name string, footer []byte, length int) (*File, error) {
 		string(footer[16:20]) != magic || size > uint64(length) || int(size)+Overhead(int(size)) != length {
 		return nil, apierr.Errorf(api.ErrDamaged, "%s is damaged: its footer at offset %d is wrong", name, length-footerSize)
 	}
-	return &File{
-		checked: make([]atomic.Uint64, int(size)>>shift/64+1),
-		size:    int(size),
-		sum:     binary.LittleEndian.Uint64(footer[8:]),
-		name:    name,
-	}, nil
+	return newFile(name, int(size), binary.LittleEndian.Uint64(footer[8:])), nil
+}
+
+func newFile(name string, size int, sum uint64) *File {
+	return &File{checked: make([]atomic.Uint64, size>>shift/64+1), size: size, sum: sum, name: name}
 }
 
 // Name is the name that the file was opened under.
@@ -110,7 +112,7 @@ func (f *File) Sum() uint64 { return f.sum }
 // past the file's mapping.
 func (f *File) Bytes(offset, n int) []byte {
 	page := uint(offset) >> shift
-	if uint(offset+n)>>shift != page || f.checked[page/64].Load()>>(page%64)&1 == 0 {
+	if uint(offset+n)>>shift != page || !f.isChecked(page) {
 		if f.unmapped != nil {
 			return f.throughWindow(offset, n)
 		}
@@ -139,13 +141,18 @@ func (f *File) checkPage(rest []byte, page int, want uint32) {
 
 func (f *File) check(offset, n int) {
 	f.checkRange(offset, n)
+	sought := false
 	for page := offset >> shift; page<<shift < offset+n; page++ {
-		word, bit := &f.checked[page/64], uint64(1)<<(page%64)
-		if word.Load()&bit != 0 {
+		if f.isChecked(uint(page)) {
 			continue
 		}
+		if !sought {
+			f.seek(page, offset+n)
+			sought = true
+		}
 		f.checkPage(f.data[page<<shift:f.size], page, binary.LittleEndian.Uint32(f.data[f.size+4*page:]))
-		word.Or(bit)
+		f.checked[page/64].Or(1 << (page % 64))
+		f.firstReads.Add(1)
 	}
 }
 

@@ -10,8 +10,9 @@ type Hints struct {
 	addresses [64]uintptr
 }
 
-// Add notes the bytes at an offset.
+// Add notes the bytes at an offset. If they may be on the disk, that starts at once.
 func (h *Hints) Add(f *File, offset int) {
+	f.Request(offset, 1)
 	if h.n == len(h.addresses) {
 		h.Flush()
 	}

@@ -18,19 +18,60 @@ func (p *Part) KeyCandidates(dst []int, hash uint64) (rows []int, err error) {
 	return rows, err
 }
 
-// HintSubject notes what SubjectCode will read, if the index is open. It needs a pages.Guard.
-func (p *Part) HintSubject(h *pages.Hints, hash uint64) {
-	if file := p.sidecars[subjectsFile].Load(); file != nil {
-		index.HintSubject(h, file, hash)
+// ExpectSubjects opens the subject index if it is on the local disk, without waiting for that.
+// It and the next three are the steps that make SubjectCode and SubjectRows quick. They need a pages.Guard.
+func (p *Part) ExpectSubjects() {
+	if p.sidecars[subjectsFile].Load() == nil && p.isLocal() {
+		_, _ = p.replace(subjectsFile, nil) // SubjectCode will meet the same error
 	}
 }
 
-// LacksSubject reports true only if the index is open and rules the subject out.
-// It is far cheaper than SubjectCode, and needs a pages.Guard.
-func (p *Part) LacksSubject(hash uint64) bool {
-	var room [4]int
+func (p *Part) subjectTable(file *pages.File) index.SubjectTable {
+	// Kept here, since the first bytes of all files compete for the same few cache lines.
+	slots := int(p.subjectSlots.Load())
+	if slots == 0 {
+		slots = index.SubjectSlots(file)
+		p.subjectSlots.Store(int32(slots))
+	}
+	return index.OpenSubjectTable(file, slots)
+}
+
+// HintSubject notes what GuessSubject will read.
+func (p *Part) HintSubject(h *pages.Hints, hash uint64) {
+	if file := p.sidecars[subjectsFile].Load(); file != nil {
+		p.subjectTable(file).Hint(h, hash)
+	}
+}
+
+// GuessSubject reports false only if the index is open and rules the subject out. Otherwise
+// it returns the likely code, or -1, and notes what HintRows and SubjectCode will read.
+func (p *Part) GuessSubject(h *pages.Hints, hash uint64) (code int, maybe bool) {
 	file := p.sidecars[subjectsFile].Load()
-	return file != nil && len(index.FindSubject(room[:0], file, hash)) == 0
+	if file == nil {
+		return -1, true
+	}
+	var room [4]int
+	t := p.subjectTable(file)
+	codes := t.Find(room[:0], hash)
+	if len(codes) == 0 {
+		return -1, false
+	}
+	t.HintStart(h, codes[0], p.Rows)
+	if p.isLocal() || p.block.Load() != nil {
+		if b, err := p.Block(); err == nil {
+			b.Subject.Strings.HintGroups()
+			b.Subject.Strings.Hint(h, codes[0])
+		}
+	}
+	return codes[0], true
+}
+
+// HintRows notes what SubjectRows will read.
+func (p *Part) HintRows(h *pages.Hints, code int) {
+	if code >= 0 {
+		s := index.OpenSubjects(p.sidecars[subjectsFile].Load())
+		s.Rows.Hint(h, int(s.Starts.At(code)))
+	}
 }
 
 // SubjectCode returns a subject's code in the block's Subject column, or -1.
@@ -38,7 +79,7 @@ func (p *Part) LacksSubject(hash uint64) bool {
 func (p *Part) SubjectCode(subject []byte, hash uint64) (code int, err error) {
 	var room [4]int
 	var codes []int
-	err = p.consult(subjectsFile, func(file *pages.File) { codes = index.FindSubject(room[:0], file, hash) })
+	err = p.consult(subjectsFile, func(file *pages.File) { codes = p.subjectTable(file).Find(room[:0], hash) })
 	if code = -1; err != nil || len(codes) == 0 {
 		return code, err
 	}

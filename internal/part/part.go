@@ -74,10 +74,12 @@ type Part struct {
 	block    atomic.Pointer[block.Block]
 	zone     atomic.Pointer[zone.Map]
 	sidecars [sidecarCount]atomic.Pointer[pages.File]
-	opening  sync.Mutex // of the block
-	loading  sync.Mutex // of sidecars
-	mu       sync.Mutex
-	mappings []vfs.Mapping
+	// subjectSlots is the size of the subject index's table, once that is known.
+	subjectSlots atomic.Int32
+	opening      sync.Mutex // of the block
+	loading      sync.Mutex // of sidecars
+	mu           sync.Mutex
+	mappings     []vfs.Mapping
 }
 
 // InMemory returns a part of events that are not sealed, in any order.
@@ -152,7 +154,7 @@ func (p *Part) openBlock() (*block.Block, error) {
 		return parseBlock("the head", block.Build(p.source))
 	}
 	name := p.path(DataFile)
-	file, err := p.openFile(DataFile)
+	file, err := p.openFile(DataFile, pages.OpenMapping)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, apierr.Errorf(api.ErrDamaged, "%s is missing", name)
 	}
@@ -174,7 +176,13 @@ func parseBlock(name string, data []byte) (*block.Block, error) {
 	return block.Open(file)
 }
 
-func (p *Part) openFile(file string) (*pages.File, error) {
+// isLocal reports whether the part's files are all on this machine's disk.
+func (p *Part) isLocal() bool { return p.Sealed() && p.shelf.cache == nil }
+
+// An opener makes a pages.File of a mapping.
+type opener func(name string, data []byte) (*pages.File, error)
+
+func (p *Part) openFile(file string, open opener) (*pages.File, error) {
 	if p.shelf.cache != nil {
 		return p.openCached(file)
 	}
@@ -182,14 +190,14 @@ func (p *Part) openFile(file string) (*pages.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.openMapping(file, mapping)
+	return p.openMapping(file, mapping, open)
 }
 
-func (p *Part) openMapping(file string, mapping vfs.Mapping) (*pages.File, error) {
+func (p *Part) openMapping(file string, mapping vfs.Mapping, open opener) (*pages.File, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.mappings = append(p.mappings, mapping)
-	return pages.Open(p.path(file), mapping.Bytes())
+	return open(p.path(file), mapping.Bytes())
 }
 
 // Read runs read on the block, under a pages.Guard.

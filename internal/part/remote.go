@@ -129,7 +129,7 @@ func (p *Part) openCached(file string) (_ *pages.File, err error) {
 	if release := c.hold(name, size, int64(p.Bytes)); release != nil {
 		if _, err = p.ensure(file); err == nil {
 			if mapping, failure := c.fs.Map(name); failure == nil {
-				return p.openMapping(file, heldMapping{mapping, release})
+				return p.openMapping(file, heldMapping{mapping, release}, pages.OpenMapping)
 			}
 		}
 		if release(); err != nil {

@@ -119,8 +119,11 @@ func (p *Part) replace(s sidecar, failed *pages.File) (*pages.File, error) {
 }
 
 func (p *Part) openSidecar(s sidecar) (*pages.File, error) {
-	file, err := p.openFile(sidecarFormats[s].name)
-	if err == nil && file.Sum() != p.Sum^sidecarFormats[s].version {
+	sum := p.Sum ^ sidecarFormats[s].version
+	file, err := p.openFile(sidecarFormats[s].name, func(name string, data []byte) (*pages.File, error) {
+		return pages.ExpectMapping(name, data, sum)
+	})
+	if err == nil && file.Sum() != sum {
 		return nil, api.ErrDamaged
 	}
 	return file, err

@@ -9,8 +9,7 @@ import (
 	"sync"
 
 	"github.com/daybook/daybook/api"
-	"github.com/daybook/daybook/internal/column"
-	"github.com/daybook/daybook/internal/pages"
+	"github.com/daybook/daybook/internal/recent"
 	"github.com/daybook/daybook/internal/snapshot"
 )
 
@@ -22,12 +21,6 @@ func Events(ctx context.Context, s *snapshot.Snapshot, q api.Query, now int64) i
 		return func(yield func(api.Event, error) bool) { history(ctx, s, subject, newest, limit, yield) }
 	}
 	return listEvents(ctx, s, q, now)
-}
-
-// isShort reports whether finding all of a subject's events costs less than a scan that stops early.
-func isShort(s *snapshot.Snapshot, subject string) bool {
-	n, err := s.CountSubject([]byte(subject))
-	return err == nil && n <= column.RunRows
 }
 
 func listEvents(ctx context.Context, s *snapshot.Snapshot, q api.Query, now int64) iter.Seq2[api.Event, error] {
@@ -80,9 +73,10 @@ func Find(ctx context.Context, s *snapshot.Snapshot, q api.Query, now int64) (Fe
 // A desk is the scratch space for putting events together.
 type desk struct {
 	snapshot.Reader
-	subject []byte
-	refs    []snapshot.Ref
-	events  []api.Event
+	subject        []byte
+	refs, unsealed []snapshot.Ref
+	recent         recent.Entry
+	events         []api.Event
 	seeker
 }
 
@@ -97,53 +91,17 @@ func eventMaker(s *snapshot.Snapshot, subject string) func() maker[api.Event] {
 	return func() maker[api.Event] { return read }
 }
 
-// history lists one subject's events. It is the most frequent read, so it goes
-// straight to the index and allocates only what it returns.
-func history(ctx context.Context, s *snapshot.Snapshot, subject string, newest bool, limit int, yield func(api.Event, error) bool) {
-	d := desks.Get().(*desk)
-	defer d.release()
-	err := ctx.Err()
-	if err == nil {
-		d.subject = append(d.subject[:0], subject...)
-		d.refs, _, err = s.Subject(d.refs, d.subject, 0)
-	}
-	if err == nil {
-		err = pages.Guard(func() {
-			if d.arrange(s, newest, limit); len(d.refs) <= chunkSize {
-				d.events = d.AppendEvents(d.events, s.Brand, d.refs, subject)
-			}
-		})
-	}
-	switch {
-	case err != nil:
-		yield(api.Event{}, err)
-	case len(d.refs) > chunkSize:
-		deliver(ctx, feedOf(d.refs), 0, eventMaker(s, subject), yield)
-	default:
-		for i := 0; i < len(d.events) && yield(d.events[i], nil); i++ {
-		}
-	}
-}
-
-// arrange turns refs in order of arrival into those of a list.
-func (d *desk) arrange(s *snapshot.Snapshot, newest bool, limit int) {
-	if !s.InOrder() {
-		slices.SortFunc(d.refs, func(a, b snapshot.Ref) int { return cmp.Compare(a.ID(), b.ID()) })
-	}
-	if newest {
-		slices.Reverse(d.refs)
-	}
-	if limit > 0 && limit < len(d.refs) {
-		d.refs = slices.Delete(d.refs, limit, len(d.refs))
-	}
-}
-
 func (d *desk) release() {
-	if len(d.refs) > chunkSize {
-		d.refs = nil
-	}
-	clear(d.refs)
 	clear(d.events)
-	d.refs, d.events = d.refs[:0], d.events[:0]
+	d.refs, d.unsealed, d.events = emptied(d.refs), emptied(d.unsealed), d.events[:0]
 	desks.Put(d)
+}
+
+// emptied keeps a short list's memory, but not what it points to.
+func emptied(refs []snapshot.Ref) []snapshot.Ref {
+	if len(refs) > chunkSize {
+		return nil
+	}
+	clear(refs)
+	return refs[:0]
 }

@@ -46,19 +46,30 @@ func (r Ref) Position() uint64 {
 	return r.Block.Position(r.Row)
 }
 
-// mayHave appends the parts that may have the subject with a hash.
+// mayHave appends the parts that may have the subject with a hash, and starts
+// loading its rows' numbers. All the parts take each step together, so that their waits overlap.
 func (b *Blocks) mayHave(dst []*part.Part, hash uint64) []*part.Part {
 	damage := pages.Guard(func() {
 		var hints pages.Hints
 		for _, p := range b.Parts {
+			p.ExpectSubjects()
+		}
+		for _, p := range b.Parts {
 			p.HintSubject(&hints, hash)
 		}
 		hints.Flush()
+		var room [16]int
+		codes := room[:0]
 		for _, p := range b.Parts {
-			if !p.LacksSubject(hash) {
-				dst = append(dst, p)
+			if code, maybe := p.GuessSubject(&hints, hash); maybe {
+				dst, codes = append(dst, p), append(codes, code)
 			}
 		}
+		hints.Flush()
+		for i, p := range dst {
+			p.HintRows(&hints, codes[i])
+		}
+		hints.Flush()
 	})
 	if damage != nil {
 		return b.Parts // a full lookup meets the damage again, and mends it
@@ -69,10 +80,19 @@ func (b *Blocks) mayHave(dst []*part.Part, hash uint64) []*part.Part {
 // Subject appends a subject's events, less the first skip of them, and also
 // returns how many it has in all. They are in order of arrival.
 func (s *Snapshot) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, total int, err error) {
+	if dst, total, err = s.Blocks.Subject(dst, subject, skip); err != nil {
+		return nil, 0, err
+	}
+	dst, unsealed := s.Unsealed(dst, subject, max(skip-total, 0))
+	return dst, total + unsealed, nil
+}
+
+// Subject is Snapshot.Subject for the sealed events.
+func (b *Blocks) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, total int, err error) {
 	hash := row.Hash(subject)
 	var room [16]int
 	var few [16]*part.Part
-	for _, p := range s.Blocks.mayHave(few[:0], hash) {
+	for _, p := range b.mayHave(few[:0], hash) {
 		code, err := p.SubjectCode(subject, hash)
 		if err != nil {
 			return nil, 0, err
@@ -84,12 +104,17 @@ func (s *Snapshot) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, tot
 		if err != nil {
 			return nil, 0, err
 		}
-		b, _ := p.Block() // SubjectCode has opened it
+		opened, _ := p.Block() // SubjectCode has opened it
 		dst, total = slices.Grow(dst, len(rows)), total+n
 		for _, i := range rows {
-			dst = append(dst, Ref{Block: b, Row: i})
+			dst = append(dst, Ref{Block: opened, Row: i})
 		}
 	}
+	return dst, total, nil
+}
+
+// Unsealed is Subject for the events in the heads.
+func (s *Snapshot) Unsealed(dst []Ref, subject []byte, skip int) (refs []Ref, total int) {
 	for h := range s.Heads {
 		rows := s.Heads[h].SubjectRows(subject)
 		for _, i := range rows[min(max(skip-total, 0), len(rows)):] {
@@ -98,7 +123,7 @@ func (s *Snapshot) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, tot
 		}
 		total += len(rows)
 	}
-	return dst, total, nil
+	return dst, total
 }
 
 // arrivals is Part.SubjectRows in order of arrival.

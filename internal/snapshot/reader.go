@@ -40,6 +40,9 @@ func (r *Reader) Row(ref Ref) row.Row {
 // allocation, so pass a few hundred refs at a time. A caller who knows that all
 // have one subject may pass it, to save reading it.
 func (r *Reader) AppendEvents(dst []api.Event, brand id.Brand, refs []Ref, subject string) []api.Event {
+	if len(refs) == 0 {
+		return dst
+	}
 	r.entries = r.entries[:0]
 	for i := range refs {
 		r.entries = append(r.entries, block.Entry{Block: refs[i].Block, Row: refs[i].Row})

@@ -17,15 +17,19 @@ import (
 // Blocks is one manifest's sealed parts, which stay open while it is held.
 type Blocks struct {
 	Parts []*part.Part // in order of position
+	// Serial tells the set from any other in this process.
+	Serial uint64
 	// lastID is the highest id's integer, or the most there is if some arrived out of order.
 	lastID int64
 	refs   atomic.Int64
 	gone   func()
 }
 
+var serials atomic.Uint64
+
 // NewBlocks returns the parts, held once. The last Release calls gone.
 func NewBlocks(parts []*part.Part, gone func()) *Blocks {
-	b := &Blocks{Parts: parts, gone: gone, lastID: -1}
+	b := &Blocks{Parts: parts, Serial: serials.Add(1), gone: gone, lastID: -1}
 	for _, p := range parts {
 		p.Hold()
 		if p.Shuffled || p.MinID <= b.lastID {

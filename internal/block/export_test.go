@@ -1,0 +1,3 @@
+package block
+
+func (b *Block) HasEchoes() bool { return b.hasEchoes }

@@ -1,0 +1,87 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/column"
+	"github.com/daybook/daybook/internal/pages"
+	"github.com/daybook/daybook/internal/snapshot"
+)
+
+// isShort reports whether finding all of a subject's events costs less than a scan that stops early.
+func isShort(s *snapshot.Snapshot, subject string) bool {
+	n, err := s.CountSubject([]byte(subject))
+	return err == nil && n <= column.RunRows
+}
+
+// history lists one subject's events. It is the most frequent read, so it goes
+// straight to the index and allocates only what it returns.
+func history(ctx context.Context, s *snapshot.Snapshot, subject string, newest bool, limit int, yield func(api.Event, error) bool) {
+	d := desks.Get().(*desk)
+	defer d.release()
+	err := ctx.Err()
+	if err == nil {
+		err = d.readHistory(s, subject, newest, limit)
+	}
+	switch {
+	case err != nil:
+		yield(api.Event{}, err)
+	case len(d.events) == 0 && len(d.refs) > 0:
+		deliver(ctx, feedOf(d.refs), 0, eventMaker(s, subject), yield)
+	default:
+		for i := 0; i < len(d.events) && yield(d.events[i], nil); i++ {
+		}
+	}
+}
+
+// readHistory leaves the list in events or, if it is long, only its refs.
+func (d *desk) readHistory(s *snapshot.Snapshot, subject string, newest bool, limit int) (err error) {
+	d.subject = append(d.subject[:0], subject...)
+	d.unsealed, _ = s.Unsealed(d.unsealed, d.subject, 0)
+	again := len(s.Blocks.Parts) > 0 && len(d.unsealed) <= chunkSize && s.InOrder() && d.recent.Aim(s, subject)
+	kept := false
+	if again {
+		d.events, kept = d.recent.Get(d.events, s.Brand, subject)
+	}
+	if !kept {
+		if d.refs, _, err = s.Blocks.Subject(d.refs, d.subject, 0); err != nil {
+			return err
+		}
+	}
+	return pages.Guard(func() {
+		if !again || len(d.refs) > chunkSize {
+			d.refs = append(d.refs, d.unsealed...)
+			if d.arrange(s, newest, limit); len(d.refs) <= chunkSize {
+				d.events = d.AppendEvents(d.events, s.Brand, d.refs, subject)
+			}
+			return
+		}
+		if !kept {
+			d.events = d.AppendEvents(d.events, s.Brand, d.refs, subject)
+			d.recent.Put(d.events)
+		}
+		d.events = firstOf(d.AppendEvents(d.events, s.Brand, d.unsealed, subject), newest, limit)
+	})
+}
+
+// arrange turns refs in order of arrival into those of a list.
+func (d *desk) arrange(s *snapshot.Snapshot, newest bool, limit int) {
+	if !s.InOrder() {
+		slices.SortFunc(d.refs, func(a, b snapshot.Ref) int { return cmp.Compare(a.ID(), b.ID()) })
+	}
+	d.refs = firstOf(d.refs, newest, limit)
+}
+
+// firstOf applies a list's order and limit to items in id order.
+func firstOf[T any](items []T, newest bool, limit int) []T {
+	if newest {
+		slices.Reverse(items)
+	}
+	if limit > 0 && limit < len(items) {
+		return slices.Delete(items, limit, len(items))
+	}
+	return items
+}

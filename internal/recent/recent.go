@@ -1,0 +1,107 @@
+// Package recent keeps the sealed events of subjects that are read again and again,
+// side by side in memory. In blocks each event lies in a dozen columns.
+//
+// A set of blocks never changes, so nothing here goes stale: a seal, merge or erasure
+// makes another set, and what was kept for the old one is never asked for again.
+package recent
+
+import (
+	"encoding/binary"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/VictoriaMetrics/fastcache"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/id"
+	"github.com/daybook/daybook/internal/doc"
+	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/snapshot"
+	"github.com/daybook/daybook/internal/value"
+)
+
+// budget is shared by all the books of a process. The oldest entries go first.
+const budget = 128 << 20
+
+var cache = sync.OnceValue(func() *fastcache.Cache { return fastcache.New(budget) })
+
+// asked has a bit for each key that was asked for lately, so that subjects which
+// are read once cost no memory and push out nothing.
+var asked struct {
+	words [1 << 14]atomic.Uint64
+	set   atomic.Uint32
+}
+
+// An Entry is one subject's place in the cache. The zero value is ready, and is worth reusing.
+type Entry struct {
+	key, blob []byte
+}
+
+// Aim points the entry at a subject, and reports whether that was asked for before.
+// If not, there is nothing to Get, and no reason to Put.
+func (e *Entry) Aim(s *snapshot.Snapshot, subject string) bool {
+	e.key = append(binary.LittleEndian.AppendUint64(e.key[:0], s.Blocks.Serial), subject...)
+	hash := row.Hash(e.key)
+	word, bit := &asked.words[hash/64%uint64(len(asked.words))], uint64(1)<<(hash%64)
+	if word.Load()&bit != 0 {
+		return true
+	}
+	word.Or(bit)
+	if asked.set.Add(1)%uint32(8*len(asked.words)) == 0 { // an eighth of the bits
+		for i := range asked.words {
+			asked.words[i].Store(0)
+		}
+	}
+	return false
+}
+
+// Put keeps the subject's sealed events, unless they are too large.
+func (e *Entry) Put(events []api.Event) {
+	blob := e.blob[:0]
+	for i := range events {
+		event := &events[i]
+		blob = binary.LittleEndian.AppendUint64(blob, uint64(event.ID.N))
+		blob = binary.LittleEndian.AppendUint64(blob, uint64(event.At.UnixNano()))
+		var moves row.Moves
+		for _, m := range event.Moves {
+			moves = moves.Append(row.Move{From: []byte(m.From), To: []byte(m.To), Asset: []byte(m.Asset), Amount: m.Amount})
+		}
+		for _, field := range [...][]byte{[]byte(event.Type), []byte(event.Actor), []byte(event.Key), event.Data, moves} {
+			blob = doc.AppendSized(blob, field)
+		}
+		if len(blob) > maxBlob {
+			return
+		}
+	}
+	e.blob = blob
+	cache().Set(e.key, blob)
+}
+
+// maxBlob leaves room for the key in the 64 KiB that fastcache stores in one piece.
+const maxBlob = 60 << 10
+
+// Get appends the subject's sealed events, which the caller may keep.
+func (e *Entry) Get(dst []api.Event, brand id.Brand, subject string) (_ []api.Event, found bool) {
+	blob, found := cache().HasGet(nil, e.key)
+	for len(blob) > 0 {
+		dst = append(dst, api.Event{
+			ID:      id.ID{Brand: brand, N: int64(binary.LittleEndian.Uint64(blob))},
+			At:      time.Unix(0, int64(binary.LittleEndian.Uint64(blob[8:]))).UTC(),
+			Subject: subject,
+		})
+		event := &dst[len(dst)-1]
+		var field []byte
+		blob = blob[16:]
+		for _, text := range [...]*string{&event.Type, &event.Actor, &event.Key} {
+			field, blob = doc.Sized(blob)
+			*text = value.Borrow(field).Text()
+		}
+		if field, blob = doc.Sized(blob); len(field) > 0 {
+			event.Data = field[:len(field):len(field)]
+		}
+		field, blob = doc.Sized(blob)
+		event.Moves = snapshot.Moves(field)
+	}
+	return dst, found
+}
