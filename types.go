@@ -111,5 +111,4 @@ var (
 	ErrClosed   = api.ErrClosed
 
 	ErrUnavailable = api.ErrUnavailable
-	ErrElsewhere   = api.ErrElsewhere
 )

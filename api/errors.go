@@ -20,8 +20,6 @@ var (
 	// ErrUnavailable marks a call that a cluster could not finish for now. A write
 	// may have been stored: send it again with the same keys.
 	ErrUnavailable = errors.New("unavailable")
-	// ErrElsewhere marks a book that this server of a cluster has been told not to hold.
-	ErrElsewhere = errors.New("held by other servers")
 )
 
 // A Refusal is the error of an atomic append that stored nothing. It describes

@@ -57,7 +57,7 @@ func (f *clusterFlags) add(cmd *cobra.Command) {
 func (f *clusterFlags) addForServer(cmd *cobra.Command) {
 	f.add(cmd)
 	f.membership.CacheBytes = engine.DefaultCacheBytes
-	cmd.Flags().StringSliceVar(&f.membership.Books, "books", nil, "hold only the cluster's books with these `NAMES`")
+	cmd.Flags().StringSliceVar(&f.membership.Books, "books", nil, "hold only the cluster's books with these `NAMES`, and open others just while they are asked for")
 	cmd.Flags().Var((*sizeFlag)(&f.membership.CacheBytes), "cache", "the `SIZE` of a cluster's blocks to keep on this disk")
 	cmd.Flags().IntVar(&f.blockRows, "block-rows", 0, "move a cluster's events to the bucket about `N` at a time (default 524288)")
 }

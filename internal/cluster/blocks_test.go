@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -151,7 +151,7 @@ func TestRetentionDropsBlocksEverywhere(t *testing.T) {
 	expectNumbered(t, b, 16)
 }
 
-func TestBooksAreSharedAndCanBeLimited(t *testing.T) {
+func TestBooksAreShared(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, natstest.Options{})
 	members := []*member{s.join(), s.join(), s.join()}
@@ -184,13 +184,82 @@ func TestBooksAreSharedAndCanBeLimited(t *testing.T) {
 	}
 	members[2].create(t, "same", api.Settings{})
 	expectNumbered(t, members[1].book(t, "same"), 0)
+}
 
-	limited := s.join(func(o *settings) { o.membership.Books = []string{"shop1"} })
-	if _, err := limited.Open("shop0"); !errors.Is(err, api.ErrElsewhere) || !strings.Contains(err.Error(), "--books") {
-		t.Errorf("a book that is not held gives %v", err)
+func (s *site) streams() (names []string) {
+	for name := range s.js.StreamNames(s.t.Context()).Name() {
+		names = append(names, name)
 	}
-	if books := must.Get(limited.Books(t.Context())); len(books) != 1 || books[0].Name != "shop1" {
-		t.Errorf("a limited server lists %+v", books)
+	slices.Sort(names)
+	return names
+}
+
+func TestAServerAnswersForBooksThatItDoesNotHold(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	all := s.join(smallBlocks)
+	all.create(t, "kept", api.Settings{})
+	before := s.streams()
+	fillBlocks(t, all.create(t, "other", api.Settings{}), 2)
+	limited := s.join(func(o *settings) { o.membership.Books, o.membership.Visit = []string{"kept"}, 200*time.Millisecond })
+	cached := func() int { return len(must.Get(filepath.Glob(filepath.Join(limited.dir, "cache/*/blocks")))) }
+	eventually(t, "its own book is opened unasked", func() bool { return cached() == 1 })
+	kept := limited.book(t, "kept")
+
+	for visit := range 2 {
+		b := limited.book(t, "other")
+		must.Get(b.Claims(true))
+		fill(t, b, 0, 112+16*visit)
+		for e, err := range b.Events(t.Context(), api.Query{}) {
+			if must.Pass(t, err); e.Key == "k0" {
+				time.Sleep(400 * time.Millisecond) // a slow reader is not idle
+			}
+		}
+		expectNumbered(t, b, 112+16*visit)
+		eventually(t, "the other book and its claims are let go", func() bool { return cached() == 1 })
+	}
+	fill(t, kept, 0, 16)
+	if books := must.Get(limited.Books(t.Context())); len(books) != 2 || books[1].Events != 128 {
+		t.Errorf("the server lists %+v", books)
+	}
+	must.Pass(t, limited.Drop(t.Context(), "other"))
+	if after := s.streams(); !slices.Equal(after, before) {
+		t.Errorf("a drop leaves the streams %v, want %v", after, before)
+	}
+}
+
+func TestAServerThatStartsSweepsWhatOthersLeft(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{})
+	fillBlocks(t, s.join(smallBlocks).create(t, "shop", api.Settings{}), 4)
+	must.Pass(t, s.join().book(t, "shop").Compact(t.Context()))
+	runBriefly := func(grace time.Duration) (blocks int) {
+		m := s.join(func(o *settings) { o.membership.Grace = grace })
+		expectNumbered(t, m.book(t, "shop"), 4*48)
+		time.Sleep(150 * time.Millisecond)
+		m.leave()
+		return len(files(s.bucket, "/data"))
+	}
+	if blocks := runBriefly(time.Hour); blocks != 5 {
+		t.Errorf("%d blocks are left while readers may want the old ones", blocks)
+	}
+	eventually(t, "one block is left", func() bool { return runBriefly(2*time.Second) == 1 })
+}
+
+func TestErasureReachesTheRaftLogs(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, natstest.Options{Nodes: 3})
+	b := s.join().create(t, "shop", api.Settings{})
+	for _, secret := range []string{"First-Secret", "Second-Secret"} {
+		subject := secret[:3]
+		must.Get(b.Append(t.Context(), api.Event{Subject: subject, Type: "noted", Actor: secret}))
+		for _, node := range s.nats.Nodes {
+			eventually(t, "a Raft log has the text", func() bool { return holds(filepath.Join(node.Dir, "jetstream", "SYS"), secret) })
+		}
+		must.Get(b.Erase(t.Context(), subject))
+		for _, node := range s.nats.Nodes {
+			eventually(t, "no file of NATS has the text", func() bool { return !holds(node.Dir, secret) })
+		}
 	}
 }
 

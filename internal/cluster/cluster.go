@@ -60,6 +60,8 @@ type Cluster struct {
 	replicas int
 	// answered is when JetStream last answered, or the connection last moved.
 	answered atomic.Pointer[time.Time]
+	// election ends when any stream next gets a leader.
+	election atomic.Pointer[election]
 }
 
 // Connect reaches NATS, and checks that it can be trusted with a book.
@@ -88,6 +90,9 @@ func Connect(ctx context.Context, options Options) (*Cluster, error) {
 	}
 	if c.js, err = jetstream.New(c.conn); err == nil {
 		err = cmp.Or(checkVersion(c.conn.ConnectedServerVersion()), c.checkSync())
+	}
+	if err == nil {
+		err = c.hearElections()
 	}
 	if err == nil {
 		err = c.openLeases(ctx)
@@ -128,17 +133,6 @@ func (c *Cluster) dial(account Account, more ...nats.Option) (*nats.Conn, error)
 		return nil, fmt.Errorf("cannot connect to NATS: %w", err)
 	}
 	return conn, nil
-}
-
-// moveAfter is how long JetStream may be silent before another node is tried.
-const moveAfter = 2 * time.Second
-
-// moveOn leaves a node that answers pings but may be cut off from the others.
-func (c *Cluster) moveOn() {
-	last := c.answered.Load()
-	if time.Since(*last) > moveAfter && c.answered.CompareAndSwap(last, new(time.Now())) && c.conn.IsConnected() && len(c.conn.Servers()) > 1 {
-		_ = c.conn.ForceReconnect() // the request that is failing will say so
-	}
 }
 
 func checkVersion(version string) error {

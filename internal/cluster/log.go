@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"iter"
@@ -289,14 +290,16 @@ func (l *log) Yield() { l.turns.yield() }
 // Hold implements wal.Shared.
 func (l *log) Hold() (release func()) { return l.turns.hold() }
 
-// streamFileBytes is the largest file in which NATS keeps a stream's messages.
-const streamFileBytes = 8 << 20
+// cutBytes pushes a message out of NATS's files. A stream's are up to 8 MiB. Those of its
+// Raft log are 4 MiB, and go at the next snapshot, which is due after every 8 MiB.
+const cutBytes = (4 + 8 + 4) << 20
 
 // Cut implements wal.Log. NATS leaves a purged message on its disks while another shares
 // its file, so this fills the file with barriers. A Trim does not need it to free space.
 func (l *log) Cut() error {
 	filler := make([]byte, l.pieceBytes())
-	for sent := 0; sent <= streamFileBytes; sent += len(filler) {
+	_, _ = rand.Read(filler) // it never fails; the Raft log would compress zeros to nothing
+	for sent := 0; sent <= cutBytes; sent += len(filler) {
 		err := l.persist(l.ctx, func(ctx context.Context) error {
 			_, err := l.publish(ctx, barrierSubject, filler)
 			return err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -194,15 +195,34 @@ func TestAStoreMovesInAndOut(t *testing.T) {
 	}
 	single := storetest.Open(t, t.TempDir(), engine.Options{BlockRows: 64})
 	fill(t, must.Get(single.Create(t.Context(), "shop", api.Settings{})), 0, 208)
-	load := func() error {
+	last := must.Get(single.Create(t.Context(), "till", api.Settings{}))
+	fill(t, last, 0, 16)
+	base := []string{"KV_daybook_leases", "daybook_books", "ready"}
+	// The mishap comes when the first book is in the cluster.
+	load := func(mishap func() error) error {
 		o := must.Get(s.connect())
 		_, err := backup.Feed(t.Context(), backUp(single), 0, func(catalog []byte, fetch func(string) ([]byte, error)) error {
-			return engine.Load(t.Context(), o.dir, o.engine, o.membership, catalog, fetch)
+			return engine.Load(t.Context(), o.dir, o.engine, o.membership, catalog, func(name string) ([]byte, error) {
+				if mishap != nil && len(s.streams()) > len(base) {
+					return nil, mishap()
+				}
+				return fetch(name)
+			})
 		})
 		return err
 	}
-	must.Pass(t, load())
-	if err := load(); !errors.Is(err, api.ErrExists) {
+	if err := load(func() error { return io.ErrUnexpectedEOF }); !errors.Is(err, io.ErrUnexpectedEOF) || !slices.Equal(s.streams(), base) || len(files(s.bucket, "")) > 0 {
+		t.Errorf("a load that fails gives %v, and leaves %v and %d objects", err, s.streams(), len(files(s.bucket, "")))
+	}
+	var dying sync.WaitGroup
+	dying.Go(func() { _ = load(func() error { runtime.Goexit(); return nil }) })
+	dying.Wait()
+	abandoned := len(files(s.bucket, "/data"))
+	must.Pass(t, load(nil))
+	if blocks := len(files(s.bucket, "/data")); abandoned == 0 || blocks != abandoned+1 || len(s.streams()) != len(base)+2 {
+		t.Errorf("after a load that died with %d blocks, the next leaves %d, and %v", abandoned, blocks, s.streams())
+	}
+	if err := load(nil); !errors.Is(err, api.ErrExists) {
 		t.Errorf("a second load gives %v", err)
 	}
 

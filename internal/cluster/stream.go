@@ -150,38 +150,6 @@ func (s stream) purge(ctx context.Context, subject string, before uint64) error 
 	})
 }
 
-const (
-	// patience outlasts an election, which starts 4 to 9 seconds after a leader falls silent.
-	patience = 15 * time.Second
-	// Attempts are short, so that a new leader is soon found, until it seems that the old one is only slow.
-	shortestAttempt, longestAttempt = 700 * time.Millisecond, 3 * time.Second
-	slowAfter                       = 10 * time.Second
-)
-
-// persist repeats a request until it is answered, or fails with api.ErrUnavailable.
-func (c *Cluster) persist(ctx context.Context, request func(context.Context) error) error {
-	start, limit := time.Now(), shortestAttempt
-	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		attempt, cancel := context.WithTimeout(ctx, limit)
-		err := request(attempt)
-		cancel()
-		if err == nil || errors.Is(err, errRefused) {
-			c.answered.Store(new(time.Now()))
-			return err
-		}
-		waited := time.Since(start)
-		if waited > c.options.Patience || !sleep(ctx, pause) {
-			return unavailable(err)
-		}
-		if waited > slowAfter {
-			limit = longestAttempt
-		}
-		if waited > moveAfter {
-			c.moveOn()
-		}
-	}
-}
-
 // unavailable keeps only the words of its cause, which may be a timeout that is not the caller's.
 func unavailable(cause error) error {
 	return apierr.Errorf(api.ErrUnavailable, "NATS is unavailable (%s)", cause.Error())

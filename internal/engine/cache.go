@@ -85,11 +85,14 @@ func bucketBytes(s *snapshot.Snapshot) (size int64) {
 	return size
 }
 
-// sweepBucket deletes the files that an edition has left behind for good.
-func (b *Book) sweepBucket(number uint64, m *manifest) error {
+// sweepBucket deletes the files that an edition has left behind for good, but for the spared.
+func (b *Book) sweepBucket(number uint64, m *manifest, spared ...replacement) error {
 	named := make(map[string]bool, len(m.Blocks))
 	for i := range m.Blocks {
 		named[folder(&m.Blocks[i])] = true
+	}
+	for _, r := range spared {
+		named[r.Folder] = true
 	}
 	h := b.shared
 	return h.Remove(h.ctx, h.name+"/", func(name string) bool {
@@ -127,7 +130,7 @@ func (b *Book) hasErasures() bool {
 }
 
 // tidyAfter does what an edition allows. Every server does, since the one that wrote it may be gone.
-func (b *Book) tidyAfter(e *edition, added []*part.Part) {
+func (b *Book) tidyAfter(e *edition, added []*part.Part, opening bool) {
 	h := b.shared
 	failed := func(what string, err error) {
 		if h.ctx.Err() == nil {
@@ -143,6 +146,10 @@ func (b *Book) tidyAfter(e *edition, added []*part.Part) {
 		if b.shows(&p.Info) && p.Warm() == nil && !b.shows(&p.Info) {
 			p.Evict()
 		}
+	}
+	if opening && e.Number > firstEdition {
+		// No server need have stayed up for the whole of the grace.
+		failed("cannot remove replaced blocks from the bucket", b.sweepBucket(e.Number, &e.Manifest, h.inGrace(e.Replaced)...))
 	}
 	// One sweep waits at a time, and is followed by another while editions have come since.
 	for h.sweeping.CompareAndSwap(false, true) {

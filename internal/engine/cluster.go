@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,8 +42,10 @@ type Cluster interface {
 // Membership is how a server takes part in a cluster. A zero field takes its default.
 type Membership struct {
 	Cluster
-	// Books, unless empty, are the only ones that the server opens.
+	// Books, unless empty, are the only ones that the server keeps open.
 	Books []string
+	// Visit is how long any other book stays open after its last use.
+	Visit time.Duration
 	// CacheBytes limits the blocks and sidecars on the local disk.
 	CacheBytes int64
 	// Grace is how long a replaced block stays in the bucket for those who are reading it.
@@ -113,6 +114,9 @@ func Join(ctx context.Context, dir string, options Options, membership Membershi
 	m.cache = part.NewCache(fsys, m.CacheBytes)
 	m.working.Go(m.followRoster)
 	m.working.Go(m.tendCache)
+	if len(m.Books) > 0 {
+		m.working.Go(m.dismissIdle)
+	}
 	return s, nil
 }
 
@@ -120,6 +124,7 @@ func newMember(ctx context.Context, membership Membership) (m *member, err error
 	m = &member{Membership: membership}
 	m.CacheBytes, m.Grace = cmp.Or(m.CacheBytes, DefaultCacheBytes), cmp.Or(m.Grace, time.Hour)
 	m.Takeover, m.Log = cmp.Or(m.Takeover, 20*time.Second), cmp.Or(m.Log, slog.New(slog.DiscardHandler))
+	m.Visit = cmp.Or(m.Visit, 5*time.Minute)
 	for _, name := range m.Books {
 		if err := CheckName(name); err != nil {
 			return nil, err
@@ -225,11 +230,6 @@ func (s *Store) closeShared() error {
 // Clustered reports whether other servers share the store.
 func (s *Store) Clustered() bool { return s.member != nil }
 
-// Serves reports whether the server may open a book of that name.
-func (s *Store) Serves(name string) bool {
-	return s.member == nil || len(s.member.Books) == 0 || s.isSystem() || slices.Contains(s.member.Books, name)
-}
-
 func (s *Store) isSystem() bool { return s == s.member.stores[1] }
 
 // Alone runs a job that only one server at a time may run.
@@ -273,17 +273,30 @@ func Load(ctx context.Context, dir string, options Options, membership Membershi
 		return err
 	}
 	s.member, s.identity.Filling = m, false
-	first := &rosterEntry{Store: &s.identity}
-	for i := range c.Books {
-		book := &c.Books[i]
+	first, begun := &rosterEntry{Store: &s.identity}, new(rosterEntry)
+	for _, book := range c.Books {
 		entry := listed{Name: book.Name, System: book.System, Brand: book.Manifest.Brand, Log: s.newLogName()}
-		if err := cmp.Or(CheckName(book.Name), s.loadBook(ctx, entry.Log, &book.Manifest, fetch)); err != nil {
-			return fmt.Errorf("the book %q: %w", book.Name, err)
-		}
-		first.Add = append(first.Add, entry)
+		first.Add, begun.Loading = append(first.Add, entry), append(begun.Loading, entry.Log)
 	}
-	if err := m.found(first); err != nil {
+	// If this process dies, whoever founds the cluster instead clears these away.
+	if err := m.roster.amend(func(*listing) (*rosterEntry, error) { return begun, nil }); err != nil {
 		return err
 	}
-	return m.checkBucket()
+	for i := range c.Books {
+		book := &c.Books[i]
+		if err := cmp.Or(CheckName(book.Name), s.loadBook(ctx, first.Add[i].Log, &book.Manifest, fetch)); err != nil {
+			return errors.Join(fmt.Errorf("the book %q: %w", book.Name, err), m.clear(begun.Loading))
+		}
+	}
+	// After any other failure the books may be listed all the same.
+	if err := m.found(first); errors.Is(err, api.ErrExists) {
+		return errors.Join(err, m.clear(begun.Loading))
+	} else if err != nil {
+		return err
+	}
+	if err := m.checkBucket(); err != nil {
+		return err
+	}
+	m.report("cannot remove what an earlier restore left", m.clearDropped())
+	return nil
 }

@@ -27,6 +27,18 @@ type edition struct {
 	Sealed int `json:"sealed,omitempty"`
 	// Amends tells that it has all of the book, with changes that no other record gives.
 	Amends bool `json:"amends,omitempty"`
+	// Replaced lists the blocks that left the manifest lately, and which readers may still want.
+	Replaced []replacement `json:"replaced,omitempty"`
+}
+
+type replacement struct {
+	Folder string `json:"folder"`
+	At     int64  `json:"at"` // Unix milliseconds
+}
+
+// inGrace returns the replacements whose blocks must still be left in the bucket.
+func (m *member) inGrace(replaced []replacement) []replacement {
+	return slices.DeleteFunc(slices.Clone(replaced), func(r replacement) bool { return time.Since(time.UnixMilli(r.At)) >= m.Grace })
 }
 
 const (
@@ -106,6 +118,7 @@ func (b *Book) showEdition(e *edition) {
 	defer b.installing.Unlock()
 	opening := h.edition == 0
 	b.manifest, h.edition, h.fullSince = &e.Manifest, e.Number, time.Time{}
+	h.replaced = e.Replaced
 	var added []*part.Part
 	b.replaceParts(b.update, func(old []*part.Part) (parts []*part.Part) {
 		gone := make(map[string]*part.Part, len(old))
@@ -128,7 +141,7 @@ func (b *Book) showEdition(e *edition) {
 	if opening {
 		added = nil // a book may have more sidecars than it is worth waiting for
 	}
-	b.background.Go(func() { b.tidyAfter(e, added) })
+	b.background.Go(func() { b.tidyAfter(e, added, opening) })
 }
 
 // replaceParts changes the parts that readers get. The caller holds installing.
@@ -229,6 +242,10 @@ func (b *Book) logEdition(c *change, number uint64, added []part.Info) error {
 			return slices.ContainsFunc(c.remove, func(p *part.Part) bool { return p.Name == info.Name })
 		}), added...)
 		slices.SortFunc(m.Blocks, func(p, q part.Info) int { return cmp.Compare(p.MinPosition, q.MinPosition) })
+		e.Replaced = b.shared.inGrace(b.shared.replaced)
+		for _, p := range c.remove {
+			e.Replaced = append(e.Replaced, replacement{folder(&p.Info), time.Now().UnixMilli()})
+		}
 		var record []byte
 		if record, err = e.record(); err != nil {
 			return err

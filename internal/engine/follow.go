@@ -33,16 +33,21 @@ type sharing struct {
 	// These tell that this server is sealing the head in the background, and waiting to sweep the bucket.
 	sealing, sweeping atomic.Bool
 
+	// touched is when the book was last asked for anything.
+	touched atomic.Pointer[time.Time]
+
 	// forget is what OnErasure was given.
 	forget atomic.Pointer[func()]
 
-	// These need Book.committing. The edition's number changes with Book.manifest.
+	// These need Book.committing. The edition's number and replacements change with Book.manifest.
 	edition   uint64
+	replaced  []replacement
 	fullSince time.Time
 }
 
 func openShared(s *Store, name, log string) (*Book, error) {
 	h := &sharing{member: s.member, name: log}
+	h.touch()
 	b := &Book{store: s, opts: s.opts, name: name, dir: s.path(cacheDir, log), node: s.identity.Node, shared: h, manifest: new(manifest)}
 	b.shelf = h.cache.Shelf(filepath.Join(b.dir, blocksDir), b.fetch)
 	err := s.opts.FS.MkdirAll(filepath.Join(b.dir, blocksDir))
@@ -170,6 +175,7 @@ func (b *Book) Sync(ago time.Duration) error {
 	if h == nil {
 		return nil
 	}
+	h.touch()
 	return b.syncShared(time.Now().Add(-ago), func() error {
 		if !h.log.Beyond(h.shown.Load()) {
 			return b.writable()
@@ -195,6 +201,7 @@ func (b *Book) syncShared(since time.Time, follow func() error) error {
 
 // prepareShared waits for this server's turn, and makes sure that the head has room.
 func (b *Book) prepareShared() error {
+	b.shared.touch()
 	b.shared.log.Yield()
 	if err := b.followOrFail(); err != nil {
 		return err

@@ -33,6 +33,8 @@ type rosterEntry struct {
 	Store  *identity `json:"store,omitempty"`
 	Marked bool      `json:"marked,omitempty"`
 	Add    []listed  `json:"add,omitempty"`
+	// Loading names the logs that a restore is about to make. They count as dropped if the cluster is founded without them.
+	Loading []string `json:"loading,omitempty"`
 	// Drop and Cleared name a log. It is cleared once it and its blocks are gone.
 	Drop    string `json:"drop,omitempty"`
 	Cleared string `json:"cleared,omitempty"`
@@ -52,7 +54,8 @@ type listing struct {
 	founded, marked bool
 	store           identity
 	books           []listed
-	dropped         []string
+	// dropped means nothing until the cluster is founded.
+	dropped []string
 }
 
 func (l *listing) find(name string, system bool) (listed, bool) {
@@ -112,7 +115,7 @@ func (l *listing) apply(e *rosterEntry, mark wal.Mark) {
 	if e.Drop != "" {
 		l.dropped = append(l.dropped, e.Drop)
 	}
-	l.dropped = slices.DeleteFunc(l.dropped, func(log string) bool { return log == e.Cleared })
+	l.dropped = slices.DeleteFunc(append(l.dropped, e.Loading...), func(log string) bool { return log == e.Cleared || l.hasLog(log) })
 }
 
 // amend adds the entry that decide gives, deciding again if another server got in first.
@@ -171,13 +174,21 @@ func (m *member) followRoster() {
 }
 
 // resume takes up a cache that an earlier run left: it removes the books that are no
-// longer held, and opens the rest, which rids them of what has been erased since.
+// longer kept, and opens the rest, which rids them of what has been erased since.
 func (m *member) resume() {
 	s := m.stores[0]
 	logs, _ := s.opts.FS.List(s.path(cacheDir)) // opening a book will meet the same error
 	m.opening.Lock()
 	l := m.roster.now()
-	books := slices.DeleteFunc(slices.Clone(l.books), func(b listed) bool { return !slices.Contains(logs, b.Log) || !b.System && !s.Serves(b.Name) })
+	books := slices.DeleteFunc(slices.Clone(l.books), func(b listed) bool {
+		if len(m.Books) > 0 && !b.System {
+			return !s.Keeps(b.Name)
+		}
+		return !slices.Contains(logs, b.Log)
+	})
+	for _, b := range m.openBooks() { // requests may have come first
+		logs = slices.DeleteFunc(logs, func(log string) bool { return log == b.shared.name })
+	}
 	for _, log := range logs {
 		if len(log) == len(s.newLogName()) && !slices.ContainsFunc(books, func(b listed) bool { return b.Log == log }) {
 			m.report("cannot empty a cache", s.opts.FS.RemoveAll(s.path(cacheDir, log)))
@@ -206,12 +217,8 @@ func (m *member) closeDropped() {
 	m.opening.Lock()
 	defer m.opening.Unlock()
 	for _, b := range m.openBooks() {
-		if s := b.store; !m.roster.now().hasLog(b.shared.name) {
-			s.mu.Lock()
-			delete(s.books, b.name)
-			s.mu.Unlock()
-			err := b.close(apierr.Errorf(api.ErrNotFound, "the book %q has been dropped", b.name))
-			m.report("cannot empty a cache", errors.Join(err, m.cache.RemoveAll(b.dir)))
+		if b.store.forgetIf(b, func() bool { return !m.roster.now().hasLog(b.shared.name) }) {
+			m.dismiss(b, apierr.Errorf(api.ErrNotFound, "the book %q has been dropped", b.name))
 		}
 	}
 }
@@ -226,9 +233,15 @@ func (m *member) openBooks() (books []*Book) {
 }
 
 // clearDropped removes the logs and blocks of dropped books.
-func (m *member) clearDropped() error {
-	for _, log := range m.roster.now().dropped {
-		if err := errors.Join(m.DeleteLog(m.ctx, log), m.checkBucket()); err != nil {
+func (m *member) clearDropped() error { return m.clear(m.roster.now().dropped) }
+
+func (m *member) clear(logs []string) error {
+	for _, log := range slices.DeleteFunc(slices.Clone(logs), m.roster.now().hasLog) {
+		err := m.DeleteLog(m.ctx, log)
+		if m.roster.now().founded {
+			err = errors.Join(err, m.checkBucket())
+		}
+		if err != nil {
 			return err
 		}
 		if err := m.Remove(m.ctx, log+"/", func(string) bool { return true }); err != nil {
@@ -268,24 +281,17 @@ func (s *Store) opened(name string) (*Book, error) {
 		return nil, api.ErrClosed
 	}
 	if b := s.books[name]; b != nil && s.member.roster.now().hasLog(b.shared.name) {
+		b.shared.touch()
 		return b, nil
 	}
 	return nil, nil
-}
-
-func (s *Store) checkHeld(name string) error {
-	err := CheckName(name)
-	if err == nil && !s.Serves(name) {
-		err = apierr.Errorf(api.ErrElsewhere, "this server does not hold the book %q: ask one whose --books names it, or that has no --books", name)
-	}
-	return err
 }
 
 func (s *Store) sharedBook(name string) (*Book, error) {
 	if b, err := s.opened(name); b != nil || err != nil {
 		return b, err
 	}
-	if err := s.checkHeld(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return nil, err
 	}
 	m := s.member
@@ -334,7 +340,7 @@ func (s *Store) newLogName() string { return fmt.Sprintf("%016x", s.opts.Random(
 
 // createShared makes a book's log, and then lists it, so that a book is whole or absent.
 func (s *Store) createShared(name string, settings api.Settings, origin Origin) (*Book, error) {
-	if err := s.checkHeld(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return nil, err
 	}
 	m := s.member

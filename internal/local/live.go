@@ -64,7 +64,7 @@ func (s *Store) Recorded() (map[string]*Book, error) {
 	if len(logs) == 0 {
 		return nil, err
 	}
-	return s.owners(logs, changesBook, s.Engine.Serves)
+	return s.owners(logs, changesBook, s.Engine.Keeps)
 }
 
 func (s *Store) owners(logs []string, logOf func(*engine.Book) string, among func(book string) bool) (map[string]*Book, error) {

@@ -63,9 +63,18 @@ func (s *Store) wrapAs(name string, e *engine.Book) *Book {
 		b = &Book{store: s, Engine: e, Stages: stages.NewIndex(e.Files())}
 		b.Recorder = s.newRecorder(b)
 		e.OnErasure(b.Stages.Forget)
+		e.OnClose(func() { s.forget(name, e) })
 		s.books[name] = b
 	}
 	return b
+}
+
+func (s *Store) forget(name string, e *engine.Book) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if b := s.books[name]; b != nil && b.Engine == e {
+		delete(s.books, name)
+	}
 }
 
 // Open is Book with the concrete type.
@@ -101,7 +110,6 @@ func (s *Store) Books(context.Context) ([]api.BookInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !s.Engine.Serves(name) })
 	infos := make([]api.BookInfo, len(names))
 	for i, name := range names {
 		b, err := s.Engine.Book(name)

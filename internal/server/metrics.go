@@ -43,7 +43,7 @@ var bookMetrics = [...]struct {
 
 func (s *Server) serveMetrics(c *Call) error {
 	// A damaged book must not blind the monitoring of the others.
-	books, unreadable, err := c.books()
+	books, unreadable, err := c.books(s.Store.Engine.Keeps)
 	if err != nil {
 		return err
 	}
@@ -64,14 +64,14 @@ func (s *Server) serveMetrics(c *Call) error {
 
 // Books describes the books that the caller may read.
 func (c *Call) Books() ([]api.BookInfo, error) {
-	books, unreadable, err := c.books()
+	books, unreadable, err := c.books(func(string) bool { return true })
 	return books, errors.Join(append(unreadable, err)...)
 }
 
-func (c *Call) books() (books []api.BookInfo, unreadable []error, err error) {
+func (c *Call) books(among func(name string) bool) (books []api.BookInfo, unreadable []error, err error) {
 	names, err := c.server.Store.Engine.Names()
 	for _, name := range names {
-		if !tokens.Allows(&c.Grant, api.Read, name) || !c.server.Store.Engine.Serves(name) {
+		if !tokens.Allows(&c.Grant, api.Read, name) || !among(name) {
 			continue
 		}
 		var info api.BookInfo

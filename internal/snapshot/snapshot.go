@@ -44,6 +44,9 @@ func NewBlocks(parts []*part.Part, gone func()) *Blocks {
 // Hold must be called only while another hold is certain.
 func (b *Blocks) Hold() { b.refs.Add(1) }
 
+// Shared reports whether it is held more than once.
+func (b *Blocks) Shared() bool { return b.refs.Load() > 1 }
+
 // Release undoes one Hold.
 func (b *Blocks) Release() {
 	if b.refs.Add(-1) == 0 {

@@ -67,7 +67,7 @@ func (s *service) assign(ctx context.Context) {
 	}
 	hooks, hooksErr := s.store.StoredHooks(ctx)
 	for _, hook := range hooks {
-		if s.store.Engine.Serves(hook.Book) && !s.store.Holds(&hook) {
+		if s.store.Engine.Keeps(hook.Book) && !s.store.Holds(&hook) {
 			wanted[hook.ID] = func(ctx context.Context) error { return s.deliver(ctx, &hook) }
 		}
 	}

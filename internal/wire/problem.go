@@ -42,7 +42,6 @@ var kinds = [...]struct {
 	{ErrForbidden, "forbidden", "Forbidden", http.StatusForbidden},
 	{ErrOverloaded, "overloaded", "The server is overloaded", http.StatusServiceUnavailable},
 	{api.ErrUnavailable, "unavailable", "The cluster is unavailable", http.StatusServiceUnavailable},
-	{api.ErrElsewhere, "elsewhere", "Other servers hold the book", http.StatusMisdirectedRequest},
 	{api.ErrDamaged, "damaged", "Stored data is damaged", http.StatusInternalServerError},
 	{api.ErrTooLarge, "too_large", "Past a limit", http.StatusRequestEntityTooLarge},
 	{api.ErrInvalid, "invalid", "Invalid request", http.StatusBadRequest},
