@@ -160,7 +160,7 @@ type BookInfo struct {
 	HasProcess    bool  `json:"has_process,omitempty"`
 	KeysHeld      int64 `json:"keys_held"`
 	KeysForgotten int64 `json:"keys_forgotten"`
-	// KeyBytes is the memory that keys take now. They are loaded only under sustained writes.
+	// KeyBytes is the memory that keys take now. Those from before the store was opened take some only under sustained writes.
 	KeyBytes int64 `json:"key_bytes"`
 	// Damaged says why the book cannot be opened. Books then gives only its name.
 	Damaged string `json:"damaged,omitempty"`

@@ -137,6 +137,22 @@ func TestSparseRowsComeBackWhole(t *testing.T) {
 	}
 }
 
+func TestABlockIsPlannedAgainIfItsFirstEventsMislead(t *testing.T) {
+	var sparse, dense []byte
+	for i := range 10000 {
+		sparse = append(sparse, `{"type":"t","data":{"n":0`...)
+		for j := range 12 {
+			sparse = fmt.Appendf(sparse, `,"k%d":1`, (i+j)%400)
+		}
+		sparse = append(sparse, "}}\n"...)
+		dense = fmt.Appendf(dense, `{"type":"t","data":{"text":"%x"}}`+"\n", strings.Repeat(fmt.Sprint(i), 20))
+	}
+	first, last := len(block.Build(parse(t, slices.Concat(sparse, dense)))), len(block.Build(parse(t, slices.Concat(dense, sparse))))
+	if max(first, last) > min(first, last)*21/20 {
+		t.Errorf("the block takes %d bytes with its sparse events first, and %d with them last", first, last)
+	}
+}
+
 func TestProjectionKeepsWhatAPathReaches(t *testing.T) {
 	for seed := range uint64(40) {
 		source := generated(t, seed, 60)

@@ -3,7 +3,6 @@ package block
 import (
 	"encoding/binary"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -19,84 +18,119 @@ type Source interface {
 	At(i int) (r row.Row, position uint64)
 }
 
-type builder struct {
+// A Builder makes a block. AddFields and AddData must each be given all its
+// events, in order, and may run beside each other.
+type Builder struct {
 	stretches, positions, at, flags, ends column.IntsWriter
 	subject, kind, actor, key             column.TextWriter
 	from, to, asset                       column.TextWriter
 	amount                                column.IntsWriter
 	bases                                 []int64
 	rows, moves                           int
-	subjects                              [][]byte // waiting to be added together
+	large                                 bool
 
 	_              [128]byte // keeps the two goroutines off each other's cache lines
 	shapes, echoes column.TextWriter
 	data           shredder
+	planned        bool
+	shredded       int // events
 }
 
 // spare is the last large block's builder: fresh memory costs as much as encoding
 // does. A sync.Pool would keep one for each core.
-var spare atomic.Pointer[builder]
+var spare atomic.Pointer[Builder]
 
-const largeRows = 1 << 16
+// LargeRows is the size from which a block is worth building in another's memory.
+const LargeRows = 1 << 16
 
-// Build returns the file of a block. The same events give the same bytes.
-func Build(source Source) []byte { return BuildInto(nil, source, false) }
-
-// BuildInto is Build in the memory of buf, if that is large enough. In a hurry it takes two cores.
-func BuildInto(buf []byte, source Source, hurry bool) []byte {
-	if source.Len() < largeRows {
-		return new(builder).build(buf, source, hurry)
+// NewBuilder starts a block, which is expected to be large or not.
+func NewBuilder(large bool) *Builder {
+	var b *Builder
+	if large {
+		b = spare.Swap(nil)
 	}
-	b := spare.Swap(nil)
 	if b == nil {
-		b = new(builder)
+		b = &Builder{large: large}
 	}
-	defer spare.Store(b)
-	defer b.reset()
-	return b.build(buf, source, hurry)
+	b.at.Times = true
+	b.subject.Sharing, b.kind.Sharing, b.key.Sharing = column.Always, column.Always, column.Never
+	return b
 }
 
-func (b *builder) eventColumns() []columnWriter {
+// Build returns the file of a block. The same events give the same bytes, however they are given to a Builder.
+func Build(source Source) []byte {
+	b := NewBuilder(source.Len() >= LargeRows)
+	defer b.Release()
+	Walk(source, 0, source.Len(), b.AddFields)
+	b.AddData(source, source.Len())
+	return b.Finish(nil, source)
+}
+
+func (b *Builder) eventColumns() []columnWriter {
 	return []columnWriter{&b.stretches, &b.positions, &b.at, &b.flags, &b.ends, &b.subject, &b.kind, &b.actor, &b.key, &b.shapes}
 }
 
-func (b *builder) moveColumns() []columnWriter {
+func (b *Builder) moveColumns() []columnWriter {
 	return []columnWriter{&b.from, &b.to, &b.asset, &b.amount}
 }
 
-func (b *builder) reset() {
+// Release ends the builder's use.
+func (b *Builder) Release() {
+	if !b.large {
+		return
+	}
 	for _, w := range append(b.eventColumns(), b.moveColumns()...) {
 		w.Reset()
 	}
-	b.echoes.Reset()
-	b.bases, b.moves = b.bases[:0], 0
-	b.data.reset()
+	b.bases, b.rows, b.moves = b.bases[:0], 0, 0
+	b.resetData()
+	spare.Store(b)
 }
 
-func (b *builder) build(buf []byte, source Source, hurry bool) []byte {
-	b.at.Times = true
-	b.subject.Sharing, b.kind.Sharing, b.key.Sharing = column.Always, column.Always, column.Never
+// openingRows is how many of a block's first events its data's columns are planned from.
+const openingRows = 8192
+
+// AddData takes the data of a source's events before a number. It may put that off until it has seen more.
+func (b *Builder) AddData(source Source, to int) {
+	if !b.planned {
+		if to < openingRows {
+			return
+		}
+		b.data.plan(source, openingRows)
+		b.planned = true
+	}
+	if b.data.room > 0 { // otherwise Finish will start again
+		b.shred(source, to)
+	}
+}
+
+func (b *Builder) shred(source Source, to int) {
 	b.echoes.Sharing = column.Never
-	addData := func(i int, f *row.Fields, _ uint64) {
-		if b.shapes.Add(i, b.data.add(i, f.Data)); b.data.sampled > 0 {
+	for i := b.shredded; i < to; i++ {
+		GiveWay(i)
+		r, _ := source.At(i)
+		if b.shapes.Add(i, b.data.add(i, r.Data())); b.data.sampled > 0 {
 			b.echoes.Add(i, b.data.echo)
 		}
 	}
-	b.data.plan(source)
-	b.rows, b.subjects = source.Len(), make([][]byte, 0, column.BatchRows)
-	if hurry { // data takes about as long as the other fields
-		var lane sync.WaitGroup
-		lane.Go(func() { Walk(source, addData) })
-		Walk(source, b.add)
-		lane.Wait()
-	} else {
-		Walk(source, func(i int, f *row.Fields, position uint64) {
-			b.add(i, f, position)
-			addData(i, f, position)
-		})
+	b.shredded = to
+}
+
+func (b *Builder) resetData() {
+	b.shapes.Reset()
+	b.echoes.Reset()
+	b.data.reset()
+	b.shredded, b.planned = 0, false
+}
+
+// Finish returns the block's file, in the memory of buf if that is large enough. The source is all its events.
+func (b *Builder) Finish(buf []byte, source Source) []byte {
+	if !b.planned || !b.data.suits(source) {
+		b.resetData()
+		b.data.plan(source, b.rows)
+		b.shred(source, b.rows)
 	}
-	b.subjects = nil
-	content := b.finish(buf, source.Len())
+	content := b.finish(buf, b.rows)
 	return pages.Seal(content, pages.Sum(content))
 }
 
@@ -108,50 +142,60 @@ func GiveWay(row int) {
 	}
 }
 
-// Walk visits a source's events in turn.
-func Walk(source Source, visit func(i int, f *row.Fields, position uint64)) {
-	const stride = 32
-	var rows [stride]row.Row
-	var positions [stride]uint64
-	var f row.Fields
-	for first, end := 0, source.Len(); first < end; first += stride {
-		// The rows have left the caches by now. Loaded together, their misses overlap.
-		batch, touched := rows[:min(stride, end-first)], byte(0)
-		for i := range batch {
-			batch[i], positions[i] = source.At(first + i)
+// Walk visits a source's events in [from, to), up to column.BatchRows at a time.
+func Walk(source Source, from, to int, visit func(events []row.Fields, positions []uint64)) {
+	w := walks.Get().(*walk)
+	defer walks.Put(w)
+	defer clear(w.events[:])
+	for ; from < to; from += column.BatchRows {
+		n := min(column.BatchRows, to-from)
+		for i := range n {
+			GiveWay(from + i)
+			var r row.Row
+			r, w.positions[i] = source.At(from + i)
+			r.Split(&w.events[i])
 		}
-		for _, r := range batch {
-			touched += r[0] + r[len(r)/2]
-		}
-		runtime.KeepAlive(touched)
-		for i, r := range batch {
-			GiveWay(first + i)
-			r.Split(&f)
-			visit(first+i, &f, positions[i])
-		}
+		visit(w.events[:n], w.positions[:n])
 	}
 }
 
-func (b *builder) add(i int, f *row.Fields, position uint64) {
-	if base := f.ID - int64(i); i == 0 || base != b.bases[len(b.bases)-1] {
-		b.bases = append(b.bases, base)
+type walk struct {
+	events    [column.BatchRows]row.Fields
+	positions [column.BatchRows]uint64
+}
+
+var walks = sync.Pool{New: func() any { return new(walk) }}
+
+// AddFields takes all but the data of the next events, as Walk gives them. It fills a column at a time.
+func (b *Builder) AddFields(events []row.Fields, positions []uint64) {
+	var stretches, places, times, flags, ends [column.BatchRows]int64
+	var subjects, kinds, actors, keys [column.BatchRows][]byte
+	first, n := b.rows, len(events)
+	for i := range events {
+		f := &events[i]
+		if base := f.ID - int64(first+i); len(b.bases) == 0 || base != b.bases[len(b.bases)-1] {
+			b.bases = append(b.bases, base)
+		}
+		if len(f.Moves) > 0 {
+			b.addMoves(f.Moves)
+		}
+		stretches[i], places[i], times[i], flags[i], ends[i] = int64(len(b.bases)-1), int64(positions[i]), f.At, int64(f.Flags), int64(b.moves)
+		subjects[i], kinds[i], actors[i], keys[i] = f.Subject, f.Type, f.Actor, f.Key
 	}
-	b.stretches.AddInt(i, int64(len(b.bases)-1))
-	b.positions.AddInt(i, int64(position))
-	b.at.AddInt(i, f.At)
-	b.flags.AddInt(i, int64(f.Flags))
-	if b.subjects = append(b.subjects, f.Subject); len(b.subjects) == column.BatchRows || i == b.rows-1 {
-		b.subject.AddAll(i+1-len(b.subjects), b.subjects)
-		b.subjects = b.subjects[:0]
-	}
-	b.kind.Add(i, f.Type)
-	if len(f.Actor) > 0 {
-		b.actor.Add(i, f.Actor)
-	}
-	if len(f.Key) > 0 {
-		b.key.Add(i, f.Key)
-	}
-	for moves := f.Moves; len(moves) > 0; b.moves++ {
+	b.stretches.AddInts(first, stretches[:n])
+	b.positions.AddInts(first, places[:n])
+	b.at.AddInts(first, times[:n])
+	b.flags.AddInts(first, flags[:n])
+	b.ends.AddInts(first, ends[:n])
+	b.subject.AddAll(first, subjects[:n])
+	b.kind.AddAll(first, kinds[:n])
+	b.actor.AddGiven(first, actors[:n])
+	b.key.AddGiven(first, keys[:n])
+	b.rows += n
+}
+
+func (b *Builder) addMoves(moves row.Moves) {
+	for ; len(moves) > 0; b.moves++ {
 		var m row.Move
 		m, moves = moves.Next()
 		b.from.Add(b.moves, m.From)
@@ -159,7 +203,6 @@ func (b *builder) add(i int, f *row.Fields, position uint64) {
 		b.asset.Add(b.moves, m.Asset)
 		b.amount.AddInt(b.moves, m.Amount)
 	}
-	b.ends.AddInt(i, int64(b.moves))
 }
 
 type columnWriter interface {
@@ -169,7 +212,7 @@ type columnWriter interface {
 }
 
 // finish writes the columns and the table of contents, in the order that readContents reads.
-func (b *builder) finish(buf []byte, rows int) []byte {
+func (b *Builder) finish(buf []byte, rows int) []byte {
 	bases := column.AppendArray(nil, b.bases)
 
 	table := appendInts(nil, rows, b.moves, len(b.data.objects), len(b.data.columns), 0)
@@ -208,7 +251,10 @@ func (b *builder) finish(buf []byte, rows int) []byte {
 	}
 
 	size := offset + len(table) + 4
-	out := append(slices.Grow(buf[:0], size+pages.Overhead(size)), bases...)
+	if need := size + pages.Overhead(size); cap(buf) < need {
+		buf = make([]byte, 0, need+min(need/8, cap(buf))) // memory that is used again should suit the next block too
+	}
+	out := append(buf[:0], bases...)
 	for _, w := range order {
 		out = w.Append(out)
 	}

@@ -30,6 +30,28 @@ func (w *IntsWriter) AddInt(row int, v int64) {
 	w.values = append(w.values, v)
 }
 
+// AddInts gives integers to the rows from first on.
+func (w *IntsWriter) AddInts(first int, values []int64) {
+	for len(values) > 0 {
+		w.advance(first/RunRows, RunRows)
+		row, n := first%RunRows, min(len(values), RunRows-first%RunRows)
+		w.values = append(reserve(w.values, n), values[:n]...)
+		w.rows = reserve(w.rows, n)[:len(w.values)]
+		for i, added := 0, w.rows[len(w.rows)-n:]; i < len(added); i++ {
+			added[i] = uint16(row + i)
+		}
+		first, values = first+n, values[n:]
+	}
+}
+
+// reserve makes room for n more. It doubles, since append's smaller steps leave five times the size as garbage.
+func reserve[T any](s []T, n int) []T {
+	if cap(s)-len(s) >= n {
+		return s
+	}
+	return append(make([]T, 0, max(2*len(s), len(s)+n)), s...)
+}
+
 // AddDecimal gives a row the value mant × 10^exp.
 func (w *IntsWriter) AddDecimal(row int, mant int64, exp int) {
 	w.AddInt(row, mant)
@@ -71,14 +93,12 @@ func (w *IntsWriter) advance(run, rows int) {
 
 func (w *IntsWriter) encode(e *[entrySize]byte, rows int) {
 	exp, expWidth := w.scale()
-	low, high, countsUp := w.values[0], w.values[0], true
-	for i, v := range w.values {
+	low, high := w.values[0], w.values[0]
+	for _, v := range w.values {
 		low, high = min(low, v), max(high, v)
-		countsUp = countsUp && v-int64(i) == w.values[0]
 	}
 	width := widthOf(uint64(high - low))
-	// Values that count up by wrapping around do not start at their minimum.
-	if countsUp && low == w.values[0] {
+	if high-low == int64(len(w.values)-1) && countsUp(w.values, low) {
 		width, e[26] = 0, 1
 	}
 	binary.LittleEndian.PutUint64(e[0:], uint64(low))
@@ -88,9 +108,19 @@ func (w *IntsWriter) encode(e *[entrySize]byte, rows int) {
 	binary.LittleEndian.PutUint16(e[22:], uint16(exp))
 	e[24], e[25] = byte(width), byte(expWidth)
 
+	w.data = reserve(w.data, presenceSize(len(w.values), rows)+packedSize(len(w.values), width+expWidth)+16)
 	w.data = appendPresence(w.data, w.rows, rows)
 	w.data = appendPacked(w.data, w.values, low, width)
 	w.data = appendPacked(w.data, w.exps, int64(exp), expWidth)
+}
+
+func countsUp(values []int64, from int64) bool {
+	for i, v := range values {
+		if v != from+int64(i) {
+			return false
+		}
+	}
+	return true
 }
 
 // scale brings the run's values to one exponent if an int64 can hold them so.

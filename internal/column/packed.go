@@ -165,6 +165,12 @@ func (a *Array) All() Packed {
 	return newPacked(a.file.Bytes(a.offset, packedSize(a.n, a.width)), a.base, a.width)
 }
 
+// Range is All for the integers in [from, to). The first of them is at the returned place.
+func (a *Array) Range(from, to int) (p Packed, first int) {
+	start := from &^ 7 // which is on a byte's boundary
+	return newPacked(a.file.Bytes(a.offset+packedSize(start, a.width), packedSize(to-start, a.width)), a.base, a.width), from - start
+}
+
 // readBits checks only the bytes that it needs.
 func readBits(file *pages.File, offset int, bit, width uint) uint64 {
 	if width == 0 {

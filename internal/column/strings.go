@@ -193,10 +193,9 @@ func (s *Strings) findByLead(dst []int, g *group, text []byte, leadOf func([]byt
 
 // findBits appends the strings whose first width bits are want.
 func (s *Strings) findBits(dst []int, g *group, want uint64, width uint, from, to int) []int {
-	data := s.file.Bytes(g.data, packedSize(g.n, g.width))
 	if width == g.width && width <= loadBits && 8*(to-from) > g.n {
 		var found Bitmap
-		packed := newPacked(data, 0, width)
+		packed := newPacked(s.file.Bytes(g.data, packedSize(g.n, g.width)), 0, width)
 		packed.between(&found, to, want, 0)
 		for i := range found.All {
 			if i >= from {
@@ -205,9 +204,11 @@ func (s *Strings) findBits(dst []int, g *group, want uint64, width uint, from, t
 		}
 		return dst
 	}
+	start := from &^ 7 // which is on a byte's boundary
+	data := s.file.Bytes(g.data+packedSize(start, g.width), packedSize(to-start, g.width))
 	data = data[:len(data)+pages.Slack]
 	mask, stride := lowBits(width), g.width
-	for i, bit := from, uint(from)*stride; i < to; i, bit = i+1, bit+stride {
+	for i, bit := from, uint(from-start)*stride; i < to; i, bit = i+1, bit+stride {
 		if binary.LittleEndian.Uint64(data[bit/8:bit/8+8])>>(bit%8)&mask == want {
 			dst = append(dst, i)
 		}

@@ -3,6 +3,7 @@ package column
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -65,83 +66,117 @@ type TextWriter struct {
 	codesSize int
 	added     int
 	// The dictionary. A slot is the top of a hash above a code plus one.
-	known texts
-	slots []uint64
+	known             texts
+	slots, spareSlots []uint64
 	// recent spares most of the search in a column that has proved to repeat a few short strings.
 	recent *[1 << recentBits]shortText
-	// warmed keeps the loads of AddAll from being optimised away.
-	warmed uint32
+	// warmed keeps the loads of findAll from being optimised away.
+	warmed byte
 }
 
 // Reset makes the writer as new, and keeps most of its memory.
 func (w *TextWriter) Reset() {
 	w.codes.Reset()
 	w.strings.reset()
-	var slots []uint64
+	slots := w.slots[:0]
 	if w.Sharing == Always { // otherwise the size decides when sharing is weighed
 		slots = w.slots
 		clear(slots)
 	}
-	*w = TextWriter{codes: w.codes, strings: w.strings, known: w.known.emptied(), slots: slots}
+	*w = TextWriter{codes: w.codes, strings: w.strings, known: w.known.emptied(), slots: slots, spareSlots: w.spareSlots}
 }
 
-// BatchRows is the most strings that AddAll takes.
+// BatchRows is the most strings that AddAll and AddGiven take.
 const BatchRows = 128
 
-// AddAll gives strings to the rows from first on. It first walks the dictionary
-// for all of them a step at a time, so that their cache misses overlap.
+// AddAll gives strings to the rows from first on.
 func (w *TextWriter) AddAll(first int, batch [][]byte) {
-	if w.known.len() > GroupSize && w.slots != nil {
-		var steps [BatchRows]uint32
+	var room [BatchRows]int64
+	codes := room[:len(batch)]
+	if w.Sharing == Always && w.known.len() > GroupSize {
+		w.findAll(codes, batch)
+	} else {
 		for i, text := range batch {
-			steps[i] = uint32(xxh3.Hash(text) >> 32)
-		}
-		at := steps[:len(batch)]
-		for i := range at {
-			at[i] = max(uint32(w.slots[int(at[i])&(len(w.slots)-1)]), 1) - 1
-		}
-		for i := range at {
-			at[i] = min(w.known.bounds[at[i]], uint32(len(w.known.bytes)-1))
-		}
-		for i := range at {
-			w.warmed += uint32(w.known.bytes[at[i]])
+			codes[i] = w.codeOf(text)
 		}
 	}
+	w.codes.AddInts(first, codes)
+}
+
+// AddGiven is AddAll, except that a row whose string is empty gets none.
+func (w *TextWriter) AddGiven(first int, batch [][]byte) {
+	if !slices.ContainsFunc(batch, func(text []byte) bool { return len(text) == 0 }) {
+		w.AddAll(first, batch)
+		return
+	}
 	for i, text := range batch {
-		w.Add(first+i, text)
+		if len(text) > 0 {
+			w.Add(first+i, text)
+		}
+	}
+}
+
+// findAll first walks a large dictionary for all the strings a step at a time, so that their cache misses overlap.
+func (w *TextWriter) findAll(codes []int64, batch [][]byte) {
+	for 2*(w.known.len()+len(batch)) >= len(w.slots) {
+		w.grow()
+	}
+	var hashes, steps [BatchRows]uint32
+	for i, text := range batch {
+		hashes[i] = hashOf(text)
+	}
+	at := steps[:len(batch)]
+	for i := range at {
+		slot := w.slots[int(hashes[i])&(len(w.slots)-1)]
+		code := uint32(slot) - 1
+		if uint32(slot>>32) != hashes[i] || slot == 0 {
+			code = 0
+		}
+		at[i] = code
+	}
+	for i := range at {
+		at[i] = min(w.known.bounds[at[i]], uint32(len(w.known.bytes)-1))
+	}
+	var warmed byte
+	for i := range at {
+		warmed += w.known.bytes[at[i]]
+	}
+	w.warmed = warmed
+	for i, text := range batch {
+		codes[i] = int64(w.find(text, hashes[i]))
 	}
 }
 
 // Add gives a row a string.
-func (w *TextWriter) Add(row int, text []byte) {
+func (w *TextWriter) Add(row int, text []byte) { w.codes.AddInt(row, w.codeOf(text)) }
+
+func (w *TextWriter) codeOf(text []byte) int64 {
 	if w.Sharing == Never {
-		w.codes.AddInt(row, int64(w.strings.Add(text)))
-		return
+		return int64(w.strings.Add(text))
 	}
 	w.added++
 	var memo *shortText
 	if w.recent != nil && len(text) < 16 {
 		low, high := shortWords(text)
 		if memo = &w.recent[(low*0x9e3779b97f4a7c15+high)*0xff51afd7ed558ccd>>(64-recentBits)]; memo.low == low && memo.high == high {
-			w.codes.AddInt(row, memo.code)
-			return
+			return memo.code
 		}
 		memo.low, memo.high = low, high
 	}
 	if 2*w.known.len() >= len(w.slots) {
 		if w.Sharing == WhileItPays && !w.sharingPays() {
-			w.Sharing, w.slots = Never, nil
-			w.Add(row, text)
-			return
+			w.Sharing = Never
+			return w.codeOf(text)
 		}
 		w.grow()
 	}
-	code := int64(w.code(text))
-	if w.codes.AddInt(row, code); memo != nil {
+	code := int64(w.find(text, hashOf(text)))
+	if memo != nil {
 		memo.code = code
 	} else if w.added == len(w.recent) && w.known.len() < w.added/3 {
 		w.recent = new([1 << recentBits]shortText)
 	}
+	return code
 }
 
 const recentBits = 10
@@ -178,12 +213,14 @@ func (w *TextWriter) sharingPays() bool {
 	return repeats > distinct/4
 }
 
-func (w *TextWriter) code(text []byte) int {
-	hash := xxh3.Hash(text) >> 32
-	mask := uint64(len(w.slots) - 1)
+func hashOf(text []byte) uint32 { return uint32(xxh3.Hash(text) >> 32) }
+
+func (w *TextWriter) find(text []byte, top uint32) int {
+	hash, mask := uint64(top), uint64(len(w.slots)-1)
 	for i := hash & mask; ; i = (i + 1) & mask {
 		slot := w.slots[i]
 		if slot == 0 {
+			w.known.bytes, w.known.bounds = reserve(w.known.bytes, len(text)), reserve(w.known.bounds, 2)
 			w.known.add(text)
 			w.slots[i] = hash<<32 | uint64(w.known.len())
 			return w.strings.Add(text)
@@ -195,8 +232,9 @@ func (w *TextWriter) code(text []byte) int {
 }
 
 func (w *TextWriter) grow() {
-	old := w.slots
-	w.slots = make([]uint64, max(16, 2*len(old)))
+	old, size := w.slots, max(16, 2*len(w.slots))
+	w.slots, w.spareSlots = reserve(w.spareSlots[:0], size)[:size], old
+	clear(w.slots)
 	mask := uint64(len(w.slots) - 1)
 	for _, slot := range old {
 		if slot == 0 {

@@ -55,15 +55,12 @@ func (a Items) Next() (v Value, rest Items) {
 
 // Sized splits b after a uvarint length and that many bytes.
 func Sized(b []byte) (content, rest []byte) {
-	if n := int(b[0]); n < 0x80 {
-		return b[1 : 1+n], b[1+n:]
+	// Unlike binary.Uvarint, this is small enough to be inlined.
+	n, at := int(b[0]&0x7f), 1
+	for ; b[at-1] >= 0x80; at++ {
+		n |= int(b[at]&0x7f) << (7 * uint(at) & 63)
 	}
-	return longSized(b)
-}
-
-func longSized(b []byte) (content, rest []byte) {
-	n, w := binary.Uvarint(b)
-	return b[w:][:n], b[w:][n:]
+	return b[at : at+n], b[at+n:]
 }
 
 func size(b []byte) int {
@@ -94,12 +91,28 @@ func (v Value) Tag() Tag { return Tag(v[0]) }
 
 // Decimal returns an Integer or Decimal as mant × 10^exp.
 func (v Value) Decimal() (mant int64, exp int) {
-	mant, w := binary.Varint(v[1:])
-	if v.Tag() == Integer {
-		return mant, 0
+	mant, exp, _ = CutDecimal(v)
+	return mant, exp
+}
+
+// CutDecimal reads the Integer or Decimal that b starts with.
+func CutDecimal(b []byte) (mant int64, exp int, rest []byte) {
+	mant, at := varint(b, 1)
+	if Tag(b[0]) == Integer {
+		return mant, 0, b[at:]
 	}
-	e, _ := binary.Varint(v[1+w:])
-	return mant, int(e)
+	e, at := varint(b, at)
+	return mant, int(e), b[at:]
+}
+
+func varint(b []byte, at int) (n int64, end int) {
+	var u uint64
+	for shift := uint(0); ; shift += 7 {
+		u |= uint64(b[at]&0x7f) << (shift & 63)
+		if at++; b[at-1] < 0x80 {
+			return int64(u>>1) ^ -int64(u&1), at
+		}
+	}
 }
 
 // Text returns the bytes of a Text or Big.

@@ -30,7 +30,7 @@ type admission struct {
 
 	given, stored row.Fields
 	reader        snapshot.Reader
-	hashes        []uint64
+	hashes        [touchRows]uint64
 }
 
 type addedKey struct{ hash, position uint64 }
@@ -90,7 +90,7 @@ func (a *admission) settle() {
 	if a.count.writers > 0 && a.timer == nil {
 		a.setTimer()
 	}
-	a.keyring.loadSome(a.durable)
+	a.tendAtlas()
 	a.end()
 }
 
@@ -138,13 +138,13 @@ func (a *admission) touchAccounts(batch *row.Batch, from, to int) {
 
 // touchFirsts loads ahead the slot of each call's first key, which for a crowd of writers is its only one.
 func (a *admission) touchFirsts(group []*call) {
-	a.hashes = a.hashes[:0]
-	for _, c := range group {
+	hashes := a.hashes[:0]
+	for _, c := range group[:min(len(group), touchRows)] {
 		if len(c.batch.Items) > 0 {
-			a.hashes = append(a.hashes, c.batch.Items[0].KeyHash*a.keyring.seed)
+			hashes = append(hashes, c.batch.Items[0].KeyHash)
 		}
 	}
-	a.keyring.set.Touch(a.hashes)
+	a.keyring.touch(hashes)
 }
 
 // judgeAll returns the refused event that ended the call, or -1.
@@ -153,7 +153,11 @@ func (a *admission) judgeAll(c *call) (refused int, err error) {
 	for i := range items {
 		if i%touchRows == 0 && len(items) > 1 {
 			end := min(i+touchRows, len(items))
-			a.hashes = a.keyring.touch(a.hashes, items[i:end])
+			for j := range items[i:end] {
+				a.hashes[j] = items[i+j].KeyHash
+			}
+			a.tendAtlas()
+			a.keyring.touch(a.hashes[:end-i])
 			a.touchAccounts(c.batch, i, end)
 		}
 		if err := a.judge(&items[i], c.batch.Row(i), &c.results[i]); err != nil {

@@ -93,8 +93,8 @@ func openBook(s *Store, name string) (*Book, error) {
 	}
 	b.state, b.mark, b.head = m.State.clone(), m.Log, head.New(m.Next)
 	b.minter = id.NewMinter(b.node, m.State.LastID)
-	b.keyring = keyring{seed: m.Identity | 1, loadedFrom: m.Next, patience: opts.KeyProbes}
-	b.keyring.set.Follow(&b.state.Keys)
+	b.keyring = b.newKeyring(m.Identity, m.Next)
+	b.keyring.follow(&b.state.Keys)
 	b.ageAtZero = time.Duration(m.State.Keys.Age) - s.openedAt
 
 	parts := make([]*part.Part, len(m.Blocks))

@@ -155,6 +155,7 @@ func (b *Book) commit(group []*call, rows int) error {
 		if err == nil {
 			a.settle()
 			b.wrote(wasFull)
+			b.draftAhead()
 			return nil
 		}
 		a.abandon()

@@ -92,10 +92,10 @@ func (b *Book) adopt(e *edition, newKeys bool) error {
 	m, erased := &e.Manifest, len(b.rules.erased)
 	b.state, b.head, b.balances = m.State.clone(), head.New(m.Next), nil
 	if newKeys {
-		b.keyring = keyring{seed: m.Identity | 1, loadedFrom: m.Next, patience: b.opts.KeyProbes}
+		b.keyring = b.newKeyring(m.Identity, m.Next)
 		b.ageAtZero = time.Duration(m.State.Keys.Age) - b.opts.Elapsed()
 	}
-	b.keyring.set.Follow(&b.state.Keys)
+	b.keyring.follow(&b.state.Keys)
 	if err := b.followDecrees(); err != nil {
 		return err
 	}

@@ -2,25 +2,50 @@ package engine
 
 import (
 	"bytes"
+	"sort"
 
-	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/index"
 	"github.com/daybook/daybook/internal/keys"
+	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
 )
 
 // A keyring finds the events that may have a key. Keys from loadedFrom on are in
 // memory. Older ones are looked up in each block's index, which suits a command
-// that appends once; under sustained writes they are loaded too, newest first.
+// that appends once; under sustained writes an atlas is made, which tells where to look.
 type keyring struct {
 	set        keys.Set
 	seed       uint64 // odd; it keeps writers from choosing slots
 	loadedFrom uint64
-	// patience is how many lookups in blocks may pass before loading starts, and probes how many have.
+	// patience is how many lookups in blocks may pass before an atlas is made, and probes how many have.
 	patience, probes int
+	atlas            *atlas
+	charting         <-chan *atlas // nil unless one is being made
 
 	positions []uint64
+	parts     []*part.Part
 	rows      []int
+}
+
+// newKeyring returns a keyring that has in memory none of the keys before a position.
+func (b *Book) newKeyring(identity, next uint64) keyring {
+	return keyring{seed: identity | 1, loadedFrom: next, patience: b.opts.KeyProbes}
+}
+
+// follow frees the keys that a durable schedule has forgotten.
+func (k *keyring) follow(schedule *keys.Schedule) {
+	k.set.Follow(schedule)
+	if k.atlas != nil && k.atlas.mostlyForgotten(schedule) {
+		k.atlas, k.probes = nil, 0
+	}
+}
+
+func (k *keyring) bytes() int {
+	if k.atlas == nil {
+		return k.set.Bytes()
+	}
+	return k.set.Bytes() + k.atlas.directory.Bytes()
 }
 
 func (k *keyring) add(hash, position uint64, flags row.Flags) {
@@ -29,67 +54,57 @@ func (k *keyring) add(hash, position uint64, flags row.Flags) {
 
 func (k *keyring) remove(hash, position uint64) { k.set.Remove(hash*k.seed, position) }
 
-func (k *keyring) touch(hashes []uint64, items []row.Item) []uint64 {
-	hashes = hashes[:0]
-	for i := range items {
-		hashes = append(hashes, items[i].KeyHash*k.seed)
+// touch loads what the keys with some hashes will need, and spoils the hashes.
+func (k *keyring) touch(hashes []uint64) {
+	if k.atlas != nil {
+		var kept [touchRows]uint64
+		for i, hash := range hashes {
+			kept[i] = hash & index.KeptBits
+		}
+		k.atlas.directory.Touch(kept[:len(hashes)])
+	}
+	for i := range hashes {
+		hashes[i] *= k.seed
 	}
 	k.set.Touch(hashes)
-	return hashes
 }
 
-// rowsPerProbe is how many keys are loaded for each lookup in a block's index. That
-// spreads the loading over the calls that it will speed up, at a few times their cost.
-const rowsPerProbe = 8
+// rowsPerProbe keeps a short command from starting an atlas, however large the book.
+const rowsPerProbe = 2000
 
-func (k *keyring) loadSome(s *snapshot.Snapshot) {
-	if k.probes <= k.patience {
-		return
+// tendAtlas starts an atlas once lookups have cost enough, and takes up one that is ready.
+func (a *admission) tendAtlas() {
+	k := &a.keyring
+	if k.atlas == nil && k.charting == nil && k.probes > k.patience && k.probes > int(k.loadedFrom/rowsPerProbe) {
+		k.charting = a.chart(a.durable, k.loadedFrom)
 	}
-	budget := uint64(k.probes-k.patience) * rowsPerProbe
-	k.probes = k.patience
-	for i := len(s.Blocks.Parts) - 1; i >= 0 && budget > 0; i-- {
-		p := s.Blocks.Parts[i]
-		end := min(k.loadedFrom, p.MaxPosition+1)
-		if end <= p.MinPosition {
-			continue
+	select {
+	case k.atlas = <-k.charting:
+		if k.charting = nil; k.atlas == nil {
+			k.patience = 2 * k.probes
 		}
-		from := p.MinPosition
-		if p.HasKeys {
-			from = end - min(budget, end-from)
-			budget -= end - from
-			// A damaged block stays unloaded, and fails just the calls that need it.
-			if p.Read(func(b *block.Block) { k.load(b, from, end) }) != nil {
-				k.patience *= 2
-				return
-			}
-		}
-		k.loadedFrom = from
+	default:
 	}
 }
 
-// load adds the keys of the positions in [from, end).
-func (k *keyring) load(b *block.Block, from, end uint64) {
-	var key []byte
-	var hashes, positions [touchRows]uint64
-	var lasting [touchRows]bool
-	for from < end {
-		n := 0
-		for ; from < end && n < touchRows; from++ {
-			i, ok := b.RowAt(from)
-			if !ok {
-				continue
-			}
-			if key = b.Key.Append(key[:0], i); len(key) > 0 {
-				hashes[n], positions[n], lasting[n] = row.Hash(key)*k.seed, from, row.Flags(b.Flags.Int(i))&row.Lasting != 0
-				n++
-			}
-		}
-		k.set.Touch(hashes[:n])
-		for i := range n {
-			k.set.Add(hashes[i], positions[i], lasting[i])
-		}
+// partsBefore returns the blocks that start before a position.
+func partsBefore(s *snapshot.Snapshot, position uint64) []*part.Part {
+	parts := s.Blocks.Parts
+	return parts[:sort.Search(len(parts), func(i int) bool { return parts[i].MinPosition >= position })]
+}
+
+// olderParts returns the blocks to ask for a key that is not in memory.
+func (k *keyring) olderParts(s *snapshot.Snapshot, hash uint64) []*part.Part {
+	if k.loadedFrom == 0 {
+		return nil
 	}
+	if k.atlas != nil {
+		k.parts = k.atlas.appendParts(k.parts[:0], s, hash)
+		return k.parts
+	}
+	parts := partsBefore(s, k.loadedFrom)
+	k.probes += len(parts)
+	return parts
 }
 
 // findKey reads into stored an event that holds the given one's key, if any does,
@@ -106,19 +121,16 @@ func (a *admission) findKey(hash uint64) (found bool, difference string, err err
 	k := &a.keyring
 	k.positions = k.set.Find(hash*k.seed, k.positions[:0])
 	for _, position := range k.positions {
-		if !a.mayHold(position, hash) {
+		// Few false candidates pass the block's own index too, so appends do not draw the blocks into memory.
+		if p := a.durable.SealedAt(position); p != nil && p.LacksKey(hash) {
 			continue
 		}
 		if ref, there, err := a.at(position); err != nil || there && same(ref, position) {
 			return err == nil, "", err
 		}
 	}
-	for _, p := range a.durable.Blocks.Parts {
-		if p.MinPosition >= k.loadedFrom {
-			break
-		}
-		k.probes++
-		if k.rows, err = p.KeyCandidates(k.rows[:0], hash); err != nil {
+	for _, p := range k.olderParts(a.durable, hash) {
+		if k.rows, err = p.KeyRows(k.rows[:0], a.given.Key, hash); err != nil {
 			return false, "", err
 		}
 		for _, i := range k.rows {
@@ -131,18 +143,6 @@ func (a *admission) findKey(hash uint64) (found bool, difference string, err err
 		a.reader.Fields(other, &a.stored)
 	}
 	return found, difference, nil
-}
-
-// mayHold asks a block's own index about a candidate. Few false ones pass both,
-// so that appends do not draw the blocks themselves into memory.
-func (a *admission) mayHold(position, hash uint64) bool {
-	p := a.durable.SealedAt(position)
-	if p == nil {
-		return true
-	}
-	var err error
-	a.keyring.rows, err = p.KeyCandidates(a.keyring.rows[:0], hash)
-	return err != nil || len(a.keyring.rows) > 0
 }
 
 // at finds an event by position, among those of the group too.

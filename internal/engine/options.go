@@ -37,7 +37,7 @@ type Options struct {
 
 	// BlockRows and BlockBytes are the size at which the head is sealed, and up to which blocks are merged.
 	BlockRows, BlockBytes int
-	// KeyProbes is how many keys a book looks up in its blocks' indexes before it starts loading them all.
+	// KeyProbes is how many keys a book looks up in its blocks' indexes before it maps which block has which.
 	KeyProbes int
 	// Inline does background work in the call that causes it, and sets no timer,
 	// so that a run can be repeated exactly.

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -211,10 +210,10 @@ func (r *receiver) findRepeats(f *row.Fields) error {
 	var reader block.Reader
 	var stored row.Fields
 	for _, p := range r.before.Blocks.Parts {
-		rows, err := p.KeyCandidates(nil, row.Hash(f.Key))
+		rows, err := p.KeyRows(nil, f.Key, row.Hash(f.Key))
 		for _, i := range rows {
 			err = cmp.Or(err, p.Read(func(b *block.Block) {
-				if reader.Fields(b, i, &stored); bytes.Equal(stored.Key, f.Key) && digest.NodeOf(stored.ID) != digest.NodeOf(f.ID) {
+				if reader.Fields(b, i, &stored); digest.NodeOf(stored.ID) != digest.NodeOf(f.ID) {
 					r.compare(&stored, f)
 				}
 			}))

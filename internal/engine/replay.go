@@ -85,7 +85,7 @@ func (b *Book) replayEvents(rows []byte) {
 
 func (b *Book) applyNote(n *note) error {
 	b.state.apply(n, b.head.End())
-	b.keyring.set.Follow(&b.state.Keys)
+	b.keyring.follow(&b.state.Keys)
 	// The servers of a cluster all go by the clock of whichever wrote last.
 	if ahead := n.Age - b.age(); ahead > 0 || b.shared != nil {
 		b.ageAtZero += ahead

@@ -9,7 +9,6 @@ import (
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/block"
-	"github.com/daybook/daybook/internal/keys"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/row"
 )
@@ -96,8 +95,8 @@ func (b *Book) expire() error {
 			})
 		}
 		if state.LastingKeys -= lasting; lasting > 0 {
-			b.keyring.set, b.keyring.loadedFrom = keys.Set{}, a.next.Next // only so can their memory go
-			b.keyring.set.Follow(&state.Keys)
+			b.keyring = b.newKeyring(b.origin.Identity, a.next.Next) // only so can their memory go
+			b.keyring.follow(&state.Keys)
 		}
 		return nil
 	})

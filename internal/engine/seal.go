@@ -21,15 +21,15 @@ func (b *Book) startSeal() error {
 	if err := b.log.Cut(); err != nil {
 		return b.fail(err)
 	}
-	full := b.head.View
+	full, draft := b.head.View, b.head.Draft
 	at := checkpoint{Log: b.mark, Next: full.End(), State: b.state.clone()}
 	b.head, b.backlog = head.New(at.Next), 0
 	b.show(func(s *snapshot.Snapshot) { s.Heads = append(s.Heads, b.head.View) })
 
 	done := make(chan struct{})
 	b.sealing = done
-	work := func() {
-		err := b.seal(&full, at)
+	b.behind(func() {
+		err := b.seal(&full, draft, at)
 		if err != nil {
 			_ = b.fail(err) // the next write reports it; the events are safe in the log
 		}
@@ -37,13 +37,36 @@ func (b *Book) startSeal() error {
 		if err == nil {
 			b.mergeSmall()
 		}
-	}
+	})
+	return b.writable()
+}
+
+// behind runs work in the background, which closing waits for. The caller holds committing.
+func (b *Book) behind(work func()) {
 	if b.opts.Inline {
 		work()
 	} else {
 		b.background.Go(work)
 	}
-	return b.writable()
+}
+
+// draftAhead has a head that is on its way to a full block made into columns as it
+// grows, while its rows are in the caches. Its seal then has little left to do.
+func (b *Book) draftAhead() {
+	h, full := b.head, b.opts.BlockRows
+	start := full / 8
+	if b.shelf.Hurried() {
+		start = full / 64
+	}
+	if b.shared != nil || h.Len() <= start || h.Len() > full {
+		return
+	}
+	if h.Draft == nil {
+		h.Draft = b.shelf.Draft()
+	}
+	if h.Draft != nil && h.Len()-h.Draft.Len() > full/128 {
+		h.Draft.Extend(h.Slice(0, h.Len()), b.behind)
+	}
 }
 
 func (b *Book) awaitSeal() error {
@@ -62,11 +85,15 @@ func (b *Book) sealNow() error {
 }
 
 // seal writes a head as blocks, names them in the manifest, and only then drops its log.
-func (b *Book) seal(full *head.View, at checkpoint) error {
+func (b *Book) seal(full *head.View, draft *part.Draft, at checkpoint) error {
 	var sealed []*part.Part
 	// After a crash in a seal, the head holds two blocks' worth.
 	for from := 0; from < full.Len(); from += b.opts.BlockRows {
-		p, err := b.shelf.Seal(full.Slice(from, min(from+b.opts.BlockRows, full.Len())))
+		seal := b.shelf.Seal
+		if from == 0 && draft != nil {
+			seal = draft.Seal
+		}
+		p, err := seal(full.Slice(from, min(from+b.opts.BlockRows, full.Len())))
 		if err != nil {
 			return err
 		}

@@ -207,7 +207,7 @@ func (b *Book) Info() (api.BookInfo, error) {
 		info.Elsewhere = b.rules.home.Place
 	}
 	info.KeysHeld, info.KeysForgotten = int64(keys.Held())+b.state.LastingKeys, int64(keys.Forgotten())
-	info.KeyBytes = int64(b.keyring.set.Bytes())
+	info.KeyBytes = int64(b.keyring.bytes())
 	return info, nil
 }
 

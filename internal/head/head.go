@@ -51,6 +51,8 @@ func (v *View) Slice(from, to int) block.Source {
 // records, so that the same bytes serve both.
 type Head struct {
 	View
+	// Draft, unless nil, is the block that the first events are being made into.
+	Draft *part.Draft
 
 	bytes        int // of all rows
 	record, used int // in the last chunk

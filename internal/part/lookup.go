@@ -10,14 +10,6 @@ import (
 	"github.com/daybook/daybook/internal/pages"
 )
 
-// KeyCandidates appends the rows that may have the key with a row.Hash. It does not open the block.
-func (p *Part) KeyCandidates(dst []int, hash uint64) (rows []int, err error) {
-	if rows = dst; p.HasKeys {
-		err = p.consult(keysFile, func(file *pages.File) { rows = index.FindKey(dst, file, hash) })
-	}
-	return rows, err
-}
-
 // ExpectSubjects opens the subject index if it is on the local disk, without waiting for that.
 // It and the next three are the steps that make SubjectCode and SubjectRows quick. They need a pages.Guard.
 func (p *Part) ExpectSubjects() {

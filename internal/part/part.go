@@ -84,27 +84,37 @@ type Part struct {
 
 // InMemory returns a part of events that are not sealed, in any order.
 func InMemory(source block.Source) *Part {
-	info, sorted := describe(source)
-	return &Part{Info: info, source: sorted}
+	d := newDescription()
+	block.Walk(source, 0, source.Len(), d.add)
+	if d.unsorted {
+		source = sortByID(source)
+	}
+	return &Part{Info: d.Info, source: source}
 }
 
-func describe(source block.Source) (Info, block.Source) {
-	info := Info{Rows: source.Len(), MinID: math.MaxInt64, MinAt: math.MaxInt64, MaxAt: math.MinInt64, MinPosition: math.MaxUint64}
-	inOrder := true
-	block.Walk(source, func(_ int, f *row.Fields, position uint64) {
-		inOrder = inOrder && f.ID >= info.MaxID
-		info.Shuffled = info.Shuffled || !inOrder || position < info.MaxPosition
-		info.MinID, info.MaxID = min(info.MinID, f.ID), max(info.MaxID, f.ID)
-		info.MinAt, info.MaxAt = min(info.MinAt, f.At), max(info.MaxAt, f.At)
-		info.MinPosition, info.MaxPosition = min(info.MinPosition, position), max(info.MaxPosition, position)
-		info.RowBytes += f.Size()
-		info.HasKeys = info.HasKeys || len(f.Key) > 0
-		info.HasMoves = info.HasMoves || len(f.Moves) > 0
-	})
-	if inOrder {
-		return info, source
+// A description is the Info of the events that have been added.
+type description struct {
+	Info
+	unsorted bool // by id
+}
+
+func newDescription() description {
+	return description{Info: Info{MinID: math.MaxInt64, MinAt: math.MaxInt64, MaxAt: math.MinInt64, MinPosition: math.MaxUint64}}
+}
+
+func (d *description) add(events []row.Fields, positions []uint64) {
+	d.Rows += len(events)
+	for i, position := range positions {
+		f := &events[i]
+		d.unsorted = d.unsorted || f.ID < d.MaxID
+		d.Shuffled = d.Shuffled || d.unsorted || position < d.MaxPosition
+		d.MinID, d.MaxID = min(d.MinID, f.ID), max(d.MaxID, f.ID)
+		d.MinAt, d.MaxAt = min(d.MinAt, f.At), max(d.MaxAt, f.At)
+		d.MinPosition, d.MaxPosition = min(d.MinPosition, position), max(d.MaxPosition, position)
+		d.RowBytes += f.Size()
+		d.HasKeys = d.HasKeys || len(f.Key) > 0
+		d.HasMoves = d.HasMoves || len(f.Moves) > 0
 	}
-	return info, sortByID(source)
 }
 
 type reordered struct {

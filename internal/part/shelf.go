@@ -22,8 +22,10 @@ import (
 type Shelf struct {
 	// hurried counts those who wait for a seal.
 	hurried atomic.Int32
-	fs      vfs.FS
-	dir     string
+	// finishing counts the seals that have not let go of their builders yet.
+	finishing atomic.Int32
+	fs        vfs.FS
+	dir       string
 	// retiring has the names of the retired parts that readers still hold.
 	retiring sync.Map
 	// These are nil unless the directory is only a cache.
@@ -44,30 +46,20 @@ func (s *Shelf) Hurry() (done func()) {
 	return func() { s.hurried.Add(-1) }
 }
 
+// Hurried reports whether anyone is in a Hurry.
+func (s *Shelf) Hurried() bool { return s.hurried.Load() > 0 }
+
 func (s *Shelf) cores() int {
-	if s.hurried.Load() == 0 {
+	if !s.Hurried() {
 		return 1
 	}
 	return runtime.GOMAXPROCS(0)
 }
 
-// spare is the memory of the last block that was sealed.
-var spare atomic.Pointer[[]byte]
-
 // Seal durably writes events as a block, named by its content. It counts for
 // nothing until a manifest names it, so it needs no temporary name.
 func (s *Shelf) Seal(source block.Source) (*Part, error) {
-	info, source := describe(source)
-	buf := cmp.Or(spare.Swap(nil), new([]byte))
-	defer spare.Store(buf)
-	*buf = block.BuildInto(*buf, source, s.cores() > 1)
-	data := *buf
-	b, err := parseBlock("a new block", data)
-	if err != nil {
-		return nil, err
-	}
-	info.Sum = b.File().Sum()
-	return s.put(info, b)
+	return s.newDraft(source.Len() >= block.LargeRows).Seal(source)
 }
 
 // Adopt is Seal for a block that another store made. It checks all of it.
@@ -79,7 +71,7 @@ func (s *Shelf) Adopt(info Info, data []byte) (*Part, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.put(info, b)
+	return s.put(info, b, nil)
 }
 
 func checkWhole(b *block.Block, info *Info) {
@@ -88,7 +80,7 @@ func checkWhole(b *block.Block, info *Info) {
 	}
 }
 
-func (s *Shelf) put(info Info, b *block.Block) (_ *Part, err error) {
+func (s *Shelf) put(info Info, b *block.Block, keys []uint64) (_ *Part, err error) {
 	// Removing duplicates can bring back the content of a retired part, whose last reader would delete the new one.
 	for info.Name = info.BlockName(); ; info.Name += "-again" {
 		if _, taken := s.retiring.Load(info.Name); !taken {
@@ -103,7 +95,7 @@ func (s *Shelf) put(info Info, b *block.Block) (_ *Part, err error) {
 	var sidecars []derived
 	var damage error
 	var deriving sync.WaitGroup
-	deriving.Go(func() { sidecars, damage = derive(&info, b, s.cores()) })
+	deriving.Go(func() { sidecars, damage = derive(&info, b, keys, s.cores()) })
 	unreadable := pages.Guard(func() { err = s.write(filepath.Join(dir, DataFile), b.File().Whole()) })
 	deriving.Wait()
 	err = cmp.Or(unreadable, damage, err)
@@ -165,7 +157,7 @@ func (s *Shelf) Verify(info Info, inspect func(*block.Block)) (rebuilt []string,
 		checkWhole(b, &info)
 		inspect(b)
 		var sidecars []derived
-		sidecars, err = derive(&info, b, runtime.GOMAXPROCS(0))
+		sidecars, err = derive(&info, b, nil, runtime.GOMAXPROCS(0))
 		name := sidecarFormats[syncFile].name
 		if _, missing := s.fs.Size(p.path(name)); missing == nil && s.cache == nil {
 			sidecars = append(sidecars, derived{name, syncFile.build(b)})

@@ -39,15 +39,16 @@ var sidecarFormats = [sidecarCount]struct {
 	version uint64
 }{
 	subjectsFile: {"subjects.idx", index.BuildSubjects, 0x101},
-	keysFile:     {"keys.idx", index.BuildKeys, 0x201},
+	keysFile:     {"keys.idx", index.BuildKeys, 0x202},
 	bloomFile:    {"bloom.idx", bloom.Build, 0x301},
 	balancesFile: {"balances.idx", ledger.BuildNet, 0x401},
 	syncFile:     {"sync.idx", digest.Build, 0x501},
 }
 
-func (s sidecar) build(b *block.Block) []byte {
-	format := &sidecarFormats[s]
-	return pages.Seal(format.build(b), b.File().Sum()^format.version)
+func (s sidecar) build(b *block.Block) []byte { return s.seal(sidecarFormats[s].build(b), b) }
+
+func (s sidecar) seal(content []byte, b *block.Block) []byte {
+	return pages.Seal(content, b.File().Sum()^sidecarFormats[s].version)
 }
 
 // A derived file is a sidecar's name and bytes.
@@ -57,7 +58,8 @@ type derived struct {
 }
 
 // derive builds each sidecar that a block needs, on up to so many cores.
-func derive(info *Info, b *block.Block, cores int) ([]derived, error) {
+// Keys has the hashes of its keys, unless they must be read from it.
+func derive(info *Info, b *block.Block, keys []uint64, cores int) ([]derived, error) {
 	const zonePlace = syncFile // which is not built here
 	var files [zonePlace + 1]derived
 	var builders errgroup.Group
@@ -66,7 +68,9 @@ func derive(info *Info, b *block.Block, cores int) ([]derived, error) {
 		builders.Go(func() error { return pages.Guard(func() { files[i] = derived{name, build(b)} }) })
 	}
 	for s := range syncFile {
-		if info.needs(s) {
+		if s == keysFile && len(keys) > 0 {
+			start(s, sidecarFormats[s].name, func(b *block.Block) []byte { return s.seal(index.EncodeKeys(keys), b) })
+		} else if info.needs(s) {
 			start(s, sidecarFormats[s].name, s.build)
 		}
 	}

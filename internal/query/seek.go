@@ -101,7 +101,7 @@ func (f indexed) candidates(p *part.Part, enough int) (rows []int, ok bool) {
 	for _, text := range f.exact {
 		var err error
 		if f.name.is("key") {
-			rows, err = p.KeyCandidates(rows, row.Hash(text))
+			rows, err = p.KeyRows(rows, text, row.Hash(text))
 		} else {
 			rows, ok, err = subjectRows(rows, p, text, enough)
 			if !ok {

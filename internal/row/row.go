@@ -99,6 +99,15 @@ func (r Row) Subject() []byte {
 	return subject
 }
 
+// Data returns the row's own bytes for the data.
+func (r Row) Data() doc.Object {
+	rest := []byte(r[headerBytes:])
+	for range 5 { // subject, type, actor, key and moves
+		_, rest = doc.Sized(rest)
+	}
+	return rest
+}
+
 // SetID writes the id's integer in place.
 func (r Row) SetID(n int64) { binary.LittleEndian.PutUint64(r, uint64(n)) }
 
