@@ -73,3 +73,14 @@ func TestWarnings(t *testing.T) {
 		})
 	})
 }
+
+func TestWarningsAreFewWhenNamesAreMany(t *testing.T) {
+	var names []string
+	for i := range 500 {
+		names = append(names, fmt.Sprint("amount", i))
+	}
+	got, err := bookOf(t, `{"amount":1}`).Warnings(t.Context(), api.Draft{Expressions: names})
+	if must.Pass(t, err); len(got) != 51 || !strings.Contains(got[0], "did you mean amount?") || !strings.Contains(got[50], "450 more") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -26,6 +26,9 @@ import (
 func Warnings(ctx context.Context, s *snapshot.Snapshot, draft api.Draft) ([]string, error) {
 	m, warnings := mentionsIn(draft)
 	paths, types, err := unseen(s, slices.Clone(m.Paths), m.Types)
+	if err == nil && len(paths) <= worthSearching {
+		paths, err = unfound(ctx, s, paths)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -34,19 +37,7 @@ func Warnings(ctx context.Context, s *snapshot.Snapshot, draft api.Draft) ([]str
 		if err != nil {
 			return nil, err
 		}
-		for _, path := range paths {
-			if c.paths[path] == nil && len(path) <= longestPath {
-				known := concat(maps.Keys(c.paths), slices.Values(fieldNames))
-				warning := unknown("path", path, known, spellPath(c))
-				if field := importedAs(path); field != "" {
-					warning = fmt.Sprintf("the book has never held the path %s; import makes a column of that name the field %s", expr.QuotePath(path), field)
-				}
-				warnings = append(warnings, warning)
-			}
-		}
-		for _, kind := range types {
-			warnings = append(warnings, unknown("event type", kind, maps.Keys(c.types), strconv.Quote))
-		}
+		warnings = append(warnings, c.unknownNames(paths, types)...)
 	}
 	for _, anchor := range m.Anchors {
 		warning, err := checkAnchor(ctx, s, anchor)
@@ -58,6 +49,50 @@ func Warnings(ctx context.Context, s *snapshot.Snapshot, draft api.Draft) ([]str
 		}
 	}
 	return warnings, nil
+}
+
+// Each name that is searched for, or whose nearest are found, may cost a pass over the book.
+const worthSearching = 5
+
+func (c *census) unknownNames(paths, types []string) (warnings []string) {
+	const listed = 50
+	paths = slices.DeleteFunc(paths, func(path string) bool { return c.paths[path] != nil || len(path) > longestPath })
+	known := append(slices.Collect(maps.Keys(c.paths)), fieldNames...)
+	for i, path := range paths[:min(len(paths), listed)] {
+		if i == worthSearching {
+			known = nil
+		}
+		warning := unknown("path", path, slices.Values(known), spellPath(c))
+		if field := importedAs(path); field != "" {
+			warning = fmt.Sprintf("the book has never held the path %s; import makes a column of that name the field %s", expr.QuotePath(path), field)
+		}
+		warnings = append(warnings, warning)
+	}
+	known = slices.Collect(maps.Keys(c.types))
+	for i, kind := range types[:min(len(types), listed)] {
+		if i == worthSearching {
+			known = nil
+		}
+		warnings = append(warnings, unknown("event type", kind, slices.Values(known), strconv.Quote))
+	}
+	if more := len(paths) + len(types) - len(warnings); more > 0 {
+		warnings = append(warnings, fmt.Sprintf("the book has never held %d more of these names", more))
+	}
+	return warnings
+}
+
+// unfound drops the paths that some event has a value at, which is quicker than a census.
+func unfound(ctx context.Context, s *snapshot.Snapshot, paths []string) (left []string, _ error) {
+	for _, path := range paths {
+		refs, err := newProgram(s, 0).newScan(ctx, presence{name{text: path}}, s.Parts()).inOrder(true, true).feed(nil, 1)
+		if err != nil {
+			return nil, err
+		}
+		if len(refs) == 0 {
+			left = append(left, path)
+		}
+	}
+	return left, nil
 }
 
 var fieldNames = []string{"id", "subject", "type", "at", "actor", "key", "moves", "moves.from", "moves.to", "moves.asset", "moves.amount"}
@@ -84,10 +119,6 @@ func spellPath(c *census) func(string) string {
 		}
 		return expr.QuotePath(path)
 	}
-}
-
-func concat(a, b iter.Seq[string]) iter.Seq[string] {
-	return slices.Values(slices.AppendSeq(slices.Collect(a), b))
 }
 
 func mentionsIn(draft api.Draft) (m fold.Mentions, warnings []string) {
@@ -126,7 +157,24 @@ func union(a, b []string) []string {
 // unseen drops the names that a quick look finds, newest events first. The types
 // that remain are unknown. A path that remains may yet be known, if only as null.
 func unseen(s *snapshot.Snapshot, paths, types []string) (_, _ []string, err error) {
-	for _, p := range slices.Backward(s.Blocks.Parts) {
+	const newestRows = 64
+	var f row.Fields
+	var values []value.Value
+	for _, head := range slices.Backward(s.Heads) {
+		for i := head.Len() - 1; i >= max(head.Len()-newestRows, 0) && len(paths)+len(types) > 0; i-- {
+			raw, _ := head.At(i)
+			raw.Split(&f)
+			types = slices.DeleteFunc(types, func(kind string) bool { return kind == string(f.Type) })
+			paths = slices.DeleteFunc(paths, func(path string) bool {
+				values = f.Data.Reach(path, values[:0])
+				return len(values) > 0
+			})
+		}
+	}
+	if len(paths)+len(types) == 0 {
+		return nil, nil, nil // without making columns of the head
+	}
+	for _, p := range slices.Backward(s.Parts()) {
 		if len(paths) > 0 && p.Zone() != nil {
 			paths = slices.DeleteFunc(paths, func(path string) bool { return p.Zone().MayHave(zone.PathKey(path)) })
 		}
@@ -143,19 +191,6 @@ func unseen(s *snapshot.Snapshot, paths, types []string) (_, _ []string, err err
 		})
 		if err != nil {
 			return nil, nil, err
-		}
-	}
-	var f row.Fields
-	var values []value.Value
-	for _, head := range slices.Backward(s.Heads) {
-		for i := head.Len() - 1; i >= 0 && len(paths)+len(types) > 0; i-- {
-			raw, _ := head.At(i)
-			raw.Split(&f)
-			types = slices.DeleteFunc(types, func(kind string) bool { return kind == string(f.Type) })
-			paths = slices.DeleteFunc(paths, func(path string) bool {
-				values = f.Data.Reach(path, values[:0])
-				return len(values) > 0
-			})
 		}
 	}
 	return paths, types, nil
