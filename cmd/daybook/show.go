@@ -19,6 +19,7 @@ func (a *app) showCommand() *cobra.Command {
   daybook show orders ord-17 --as-of '2026-03-01 09:00'`,
 		SuggestFor: []string{"explain", "history", "why"},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			keepHeapTight()
 			return a.withClocks(cmd.Context(), args[0], &flags, func(book openBook, clocks api.Clocks) error {
 				story, err := book.Show(cmd.Context(), args[1], clocks)
 				if err != nil {
@@ -55,7 +56,7 @@ func (a *app) printStory(story api.Story) error {
 		if text = text[:0]; i > 0 {
 			text = append(text, ',')
 		}
-		if text, err = wire.AppendJSON(text, &steps[i]); err == nil {
+		if text, err = wire.AppendStep(text, &steps[i]); err == nil {
 			_, err = a.out.Raw().Write(text)
 		}
 	}
