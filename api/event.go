@@ -10,24 +10,24 @@ import (
 // An Event is something that happened to a subject. Only Type is required.
 type Event struct {
 	// ID is minted by the book. It must be zero in an append.
-	ID id.ID `json:"id,omitzero"`
+	ID id.ID `json:"id,omitzero" doc:"Given by the book. Leave it out of an append"`
 	// Subject is what the event is about. If empty, the event starts a subject named by its id.
-	Subject string `json:"subject,omitempty"`
+	Subject string `json:"subject,omitempty" doc:"What the event is about. Without one, it starts a subject named by its id"`
 	Type    string `json:"type"`
 	// At is when the writer claims it happened. It defaults to when it was recorded.
-	At    time.Time `json:"at,omitzero"`
+	At    time.Time `json:"at,omitzero" doc:"When it happened. It defaults to when it was recorded"`
 	Actor string    `json:"actor,omitempty"`
 	// Key makes the append idempotent: a second event under it is never applied.
-	Key string `json:"key,omitempty"`
+	Key string `json:"key,omitempty" doc:"Makes a retry harmless. An event with moves needs one"`
 	// Data is a JSON object. Numbers keep every digit.
 	Data json.RawMessage `json:"data,omitempty"`
 	// Moves need a Key.
 	Moves []Move `json:"moves,omitempty"`
 
 	// Expect makes the append conditional on the subject having exactly so many events. It is not stored.
-	Expect *int64 `json:"expect,omitempty"`
+	Expect *int64 `json:"expect,omitempty" doc:"Append only if the subject has exactly so many events"`
 	// If makes the append conditional on a guard being true of the subject. It is not stored.
-	If string `json:"if,omitempty"`
+	If string `json:"if,omitempty" doc:"Append only if this guard is true of the subject"`
 }
 
 // A Move takes a positive amount of an asset, in minor units, from one account
@@ -36,7 +36,7 @@ type Move struct {
 	From   string `json:"from"`
 	To     string `json:"to"`
 	Asset  string `json:"asset"`
-	Amount int64  `json:"amount"`
+	Amount int64  `json:"amount" minimum:"1" doc:"In minor units"`
 }
 
 // AppendOptions adjust AppendJSON.
@@ -64,7 +64,7 @@ func (v Verdict) OK() bool { return v == Applied || v == Replayed }
 
 // A Result is the answer for one event of an append.
 type Result struct {
-	Verdict Verdict `json:"verdict"`
+	Verdict Verdict `json:"verdict" enum:"applied,replayed,key_reused,conflict,insufficient,malformed,aborted"`
 	// ID and Subject are those of the stored event, for a success.
 	ID      id.ID  `json:"id,omitzero"`
 	Subject string `json:"subject,omitempty"`

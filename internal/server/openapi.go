@@ -59,8 +59,10 @@ func (s *Server) document() *huma.OpenAPI {
 	}
 	for _, schema := range schemas.Map() {
 		schema.AdditionalProperties = nil // later versions may add fields
-		for _, property := range schema.Properties {
-			neverNull(property)
+		for name, property := range schema.Properties {
+			if neverNull(property); name == "data" || name == "facts" {
+				property.Type, property.AdditionalProperties = huma.TypeObject, true
+			}
 		}
 	}
 	return document
