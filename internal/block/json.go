@@ -30,14 +30,14 @@ func (r *Reader) appendJSON(dst []byte, b *Block, columns []*Column, i int) []by
 				continue
 			}
 		}
+		cursor := r.cursor(c)
+		n, exp, _ := cursor.Decimal(&c.Codes, i)
 		if c.Kind == Numbers {
-			mant, exp, _ := r.cursor(c).Decimal(&c.Codes, i)
-			dst = append(value.AppendDecimal(append(dst, c.label...), mant, exp), ',')
-		} else if members := c.memberTable(); members != nil {
-			dst = append(dst, members[r.cursor(c).Int(&c.Codes, i)]...)
+			dst = append(value.AppendDecimal(append(dst, c.label...), n, exp), ',')
+		} else if members := c.members.Made(); n < int64(len(members)) {
+			dst = append(dst, members[n]...)
 		} else {
-			r.text = r.cursor(c).Append(r.text[:0], &c.Text, i)
-			dst = c.appendMember(dst, r.text)
+			dst = append(dst, r.member(cursor, c, n)...)
 		}
 	}
 	dst = enterJSON(dst, open, nil)
@@ -45,8 +45,15 @@ func (r *Reader) appendJSON(dst []byte, b *Block, columns []*Column, i int) []by
 	return dst
 }
 
-func (c *Column) memberTable() []string {
-	return c.members.Of(&c.Text, func(text []byte) string { return value.Borrow(c.appendMember(nil, text)).Text() })
+// member spells a column's string as a member. A subject's events often repeat one, so the last is kept.
+func (r *Reader) member(cursor *dataCursor, c *Column, code int64) []byte {
+	if cursor.column == c && cursor.code == code {
+		return cursor.member
+	}
+	c.members.Miss(&c.Text, func(text []byte) string { return value.Borrow(c.appendMember(nil, text)).Text() })
+	r.text = cursor.AppendString(r.text[:0], &c.Strings, int(code))
+	cursor.column, cursor.code, cursor.member = c, code, c.appendMember(cursor.member[:0], r.text)
+	return cursor.member
 }
 
 func (c *Column) appendMember(dst, text []byte) []byte {

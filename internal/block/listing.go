@@ -37,12 +37,13 @@ func (r *Reader) Read(buf []byte, e *Entry, withSubject bool, l *Listing) []byte
 }
 
 func appendName(buf []byte, c *column.Cursor, text *column.Text, table *column.Table[string], i int) (_ []byte, kept string) {
-	names := table.Of(text, func(name []byte) string { return string(name) })
-	if names == nil {
-		return c.Append(buf, text, i), ""
+	code, _, ok := c.Decimal(&text.Codes, i)
+	if !ok {
+		return buf, ""
 	}
-	if code, _, ok := c.Decimal(&text.Codes, i); ok {
-		kept = names[code]
+	if names := table.Made(); code < int64(len(names)) {
+		return buf, names[code]
 	}
-	return buf, kept
+	table.Miss(text, func(name []byte) string { return string(name) })
+	return c.AppendString(buf, &text.Strings, int(code)), ""
 }

@@ -14,7 +14,7 @@ import (
 type Reader struct {
 	stretch, at, flags, subject, kind, actor, key, shape column.Cursor
 	echoes                                               column.Cursor
-	data                                                 []column.Cursor // by column
+	data                                                 []*dataCursor // by column
 	from, to, asset, amount                              column.Cursor
 
 	text, fields, echo []byte
@@ -23,6 +23,14 @@ type Reader struct {
 	far                []*Entry
 	starts             []int
 	hints              pages.Hints
+}
+
+// A dataCursor also keeps the last member that it spelled.
+type dataCursor struct {
+	column.Cursor
+	column *Column
+	code   int64
+	member []byte
 }
 
 // appendShape appends the columns that a shape lists.
@@ -45,7 +53,7 @@ func (b *Block) shapeTable() [][]*Column {
 // changed. Unless the block keeps it, it is added to the Reader's own.
 func (r *Reader) columnsOf(b *Block, i int) []*Column {
 	if table := b.shapeTable(); table != nil {
-		return table[r.shape.Int(&b.shapes.Codes, i)]
+		return table[r.shape.Code(&b.shapes, i)]
 	}
 	start := len(r.columns)
 	r.text = r.shape.Append(r.text[:0], &b.shapes, i)
@@ -53,11 +61,17 @@ func (r *Reader) columnsOf(b *Block, i int) []*Column {
 	return r.columns[start:]
 }
 
-func (r *Reader) cursor(c *Column) *column.Cursor {
-	if c.index >= len(r.data) {
-		r.data = append(r.data, make([]column.Cursor, c.index+1-len(r.data))...)
+func (r *Reader) cursor(c *Column) *dataCursor {
+	if c.index >= len(r.data) || r.data[c.index] == nil {
+		r.addCursor(c.index)
 	}
-	return &r.data[c.index]
+	return r.data[c.index]
+}
+
+// addCursor makes only the cursors that are used, since a block may have thousands of columns.
+func (r *Reader) addCursor(index int) {
+	r.data = append(r.data, make([]*dataCursor, max(index+1-len(r.data), 0))...)
+	r.data[index] = new(dataCursor)
 }
 
 // ID is Block.ID.

@@ -1,44 +1,72 @@
 package column
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/daybook/daybook/internal/pages"
+)
 
 // A Cursor reads single rows, and remembers the run and the group of strings
 // that it last met, since the next row is often in them. The zero value is ready.
 // It can serve any column, on one goroutine.
 type Cursor struct {
-	ints   *Ints
-	number int
-	reads  int // of that run; it is loaded at the loadAfter-th
-	run    Run
-
+	runCursor
 	strings *Strings
 	index   int
 	group   group
 }
 
-// loadAfter is how many reads of one run show that it is worth loading.
-const loadAfter = 32
+type runCursor struct {
+	ints   *Ints
+	number int
+	// The run's entry, and where its values and exponents start in the file.
+	file            *pages.File
+	presence        []byte // nil if every row has a value
+	values, exps    int
+	base, step      int64
+	width, expWidth uint
+	exp             int
+}
 
-// Decimal is Ints.Decimal.
-func (c *Cursor) Decimal(ints *Ints, row int) (mant int64, exp int, ok bool) {
+func (c *runCursor) moveTo(ints *Ints, number int) {
+	c.ints = nil // in case the run is damaged
+	e, rows := ints.entry(number)
+	c.file, c.presence, c.values = ints.file, nil, ints.data+e.offset()
+	if count := e.count(); count != rows {
+		c.presence = c.file.Bytes(c.values, presenceSize(count, rows))
+		c.values += len(c.presence)
+	}
+	c.base, c.step, c.width, c.exp, c.expWidth = e.min(), e.step(), e.width(), e.exp(), e.expWidth()
+	c.exps = c.values + packedSize(e.count(), c.width)
+	c.ints, c.number = ints, number
+}
+
+// Decimal returns one row's value as mant × 10^exp, if it has one. It checks only the pages that it needs.
+func (c *runCursor) Decimal(ints *Ints, row int) (mant int64, exp int, ok bool) {
 	if number := int(uint(row) / RunRows); c.ints != ints || c.number != number {
-		c.ints, c.number, c.reads = ints, number, 0
+		c.moveTo(ints, number)
 	}
-	if c.reads < loadAfter {
-		if c.reads == loadAfter-1 {
-			ints.Load(c.number, &c.run)
+	i := int(uint(row) % RunRows)
+	if c.presence != nil {
+		if i, ok = rank(c.presence, i); !ok {
+			return 0, 0, false
 		}
-		c.reads++
-		return ints.Decimal(row)
 	}
-	i, ok := c.run.Index(int(uint(row) % RunRows))
-	if !ok {
-		return 0, 0, false
+	bit := uint(i) * c.width
+	word, atHand := c.file.Word(c.values + int(bit/8))
+	if word = word >> (bit % 8) & lowBits(c.width); !atHand {
+		word = readBits(c.file, c.values, bit, c.width)
 	}
-	if exp = c.run.Exp; c.run.Mixed {
-		exp = int(c.run.Exps.At(i))
+	if exp = c.exp; c.expWidth > 0 {
+		exp += int(readBits(c.file, c.exps, uint(i)*c.expWidth, c.expWidth))
 	}
-	return c.run.Values.At(i), exp, true
+	return c.base + c.step*int64(i) + int64(word), exp, true
+}
+
+// Code is Text.Code, for a row that has a value.
+func (c *Cursor) Code(text *Text, row int) int64 {
+	code, _, _ := c.Decimal(&text.Codes, row)
+	return code
 }
 
 // Int is Ints.Int.
@@ -53,7 +81,11 @@ func (c *Cursor) Append(dst []byte, text *Text, row int) []byte {
 	if !ok {
 		return dst
 	}
-	s := &text.Strings
+	return c.AppendString(dst, &text.Strings, int(code))
+}
+
+// AppendString is Strings.Append.
+func (c *Cursor) AppendString(dst []byte, s *Strings, code int) []byte {
 	if index := int(uint(code) / GroupSize); c.strings != s || c.index != index {
 		c.strings = nil
 		s.load(index, &c.group)
@@ -70,7 +102,26 @@ const (
 
 // A Table keeps something made from each string of a column that has only a few.
 // The zero value is ready, and it is safe for concurrent use.
-type Table[T any] struct{ entries atomic.Pointer[[]T] }
+type Table[T any] struct {
+	entries atomic.Pointer[[]T]
+	misses  atomic.Int32
+}
+
+// Made returns the entries by code, or nil if they have not been made.
+func (t *Table[T]) Made() []T {
+	if entries := t.entries.Load(); entries != nil {
+		return *entries
+	}
+	return nil
+}
+
+// Miss notes a string that was read without the entries, and makes them once that has
+// cost about as much as they would. So a command that reads a few events makes none.
+func (t *Table[T]) Miss(text *Text, convert func([]byte) T) {
+	if t.entries.Load() == nil && int(t.misses.Add(1)) > min(text.Strings.Len(), tableEntries)/2 {
+		t.make(text, convert)
+	}
+}
 
 // Of returns the entries by code, making them on first use. It returns nil if the column has too many.
 func (t *Table[T]) Of(text *Text, convert func([]byte) T) []T {

@@ -176,24 +176,11 @@ func rankInList(list []byte, row int) (int, bool) {
 	return last - (found-row)>>63, found == row
 }
 
-// Decimal returns one row's value as mant × 10^exp, if it has one. It checks
-// less than Load does, so it suits scattered rows.
+// Decimal is Cursor.Decimal for a single row.
 func (c *Ints) Decimal(row int) (mant int64, exp int, ok bool) {
-	e, rows := c.entry(int(uint(row) / RunRows))
-	i, at, count := int(uint(row)%RunRows), c.data+e.offset(), e.count()
-	if count != rows {
-		size := presenceSize(count, rows)
-		if i, ok = rank(c.file.Bytes(at, size), i); !ok {
-			return 0, 0, false
-		}
-		at += size
-	}
-	mant = e.min() + e.step()*int64(i) + int64(readBits(c.file, at, uint(i)*e.width(), e.width()))
-	exp = e.exp()
-	if width := e.expWidth(); width > 0 {
-		exp += int(readBits(c.file, at+packedSize(count, e.width()), uint(i)*width, width))
-	}
-	return mant, exp, true
+	var cursor runCursor
+	cursor.moveTo(c, int(uint(row)/RunRows))
+	return cursor.Decimal(c, row)
 }
 
 // Int returns one row's value, in a column that AddInt gave a value for every row.

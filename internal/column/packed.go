@@ -176,6 +176,9 @@ func readBits(file *pages.File, offset int, bit, width uint) uint64 {
 	if width == 0 {
 		return 0
 	}
-	data := file.Bytes(offset+int(bit/8), int(bit%8+width+7)/8)
-	return binary.LittleEndian.Uint64(data[:8]) >> (bit % 8) & lowBits(width)
+	word, atHand := file.Word(offset + int(bit/8))
+	if !atHand {
+		word = binary.LittleEndian.Uint64(file.Bytes(offset+int(bit/8), int(bit%8+width+7)/8)[:8])
+	}
+	return word >> (bit % 8) & lowBits(width)
 }

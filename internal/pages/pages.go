@@ -121,6 +121,15 @@ func (f *File) Bytes(offset, n int) []byte {
 	return f.data[offset : offset+n : f.size+Slack]
 }
 
+// Word returns the eight bytes at an offset if they have been checked. It spares
+// the commonest read a call; when it fails, Bytes will do.
+func (f *File) Word(offset int) (word uint64, ok bool) {
+	if uint(offset)%pageSize > pageSize-8 || !f.isChecked(uint(offset)>>shift) {
+		return 0, false
+	}
+	return binary.LittleEndian.Uint64(f.data[offset:]), true
+}
+
 // Whole checks every page of a file that is Mapped, and returns it with its checksums.
 func (f *File) Whole() []byte {
 	f.check(0, f.size)

@@ -71,13 +71,17 @@ func (f *File) Request(offset, n int) {
 	}
 }
 
-// request is apart so that Request is inlined.
-func (f *File) request(offset, n int) { request(f.data, offset, min(offset+n, f.size)) }
+// request leaves a stretch that is being read densely to the system.
+func (f *File) request(offset, n int) {
+	if bits.OnesCount64(f.checked[offset>>shift/64].Load()) < denseSeeks {
+		request(f.data, offset, min(offset+n, f.size))
+	}
+}
 
 // seek comes before the first read of the pages from one up to an offset.
 func (f *File) seek(page, end int) {
 	start := page << shift
-	if f.onDisk && end-start <= maxSeek && bits.OnesCount64(f.checked[page/64].Load()) < denseSeeks {
-		request(f.data, start, end)
+	if f.onDisk && end-start <= maxSeek {
+		f.request(start, end-start)
 	}
 }
