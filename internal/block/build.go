@@ -18,6 +18,21 @@ type Source interface {
 	At(i int) (r row.Row, position uint64)
 }
 
+// A List is a Source of rows that lie apart.
+type List []Listed
+
+// Listed is one row of a List.
+type Listed struct {
+	Row      row.Row
+	Position uint64
+}
+
+// Len implements Source.
+func (l List) Len() int { return len(l) }
+
+// At implements Source.
+func (l List) At(i int) (row.Row, uint64) { return l[i].Row, l[i].Position }
+
 // A Builder makes a block. AddFields and AddData must each be given all its
 // events, in order, and may run beside each other.
 type Builder struct {

@@ -139,6 +139,9 @@ func TestTransfersStayLinearizableUnderFaults(t *testing.T) {
 			start := time.Now()
 			eventually(t, "writes resume while "+f.name, func() bool { return bank.wroteSince(start, 1) })
 			stopped := time.Since(start)
+			if elected := s.elected(stream); elected.After(start) {
+				t.Logf("%s: the book has a new leader after %.1f s", f.name, elected.Sub(start).Seconds())
+			}
 			time.Sleep(f.lasts - stopped)
 			end()
 			if t.Logf("%s: writes resumed after %.1f s", f.name, stopped.Seconds()); stopped > *resume {
@@ -163,6 +166,19 @@ func (s *site) streamOf(book string) string {
 	}
 	s.t.Fatalf("the cluster does not list %q", book)
 	return ""
+}
+
+// elected returns when a stream got its leader.
+func (s *site) elected(stream string) (since time.Time) {
+	eventually(s.t, fmt.Sprint(stream, " has a leader"), func() bool {
+		ctx, cancel := attempt(s.t, time.Second)
+		defer cancel()
+		if handle, err := s.js.Stream(ctx, stream); err == nil && handle.CachedInfo().Cluster.LeaderSince != nil {
+			since = *handle.CachedInfo().Cluster.LeaderSince
+		}
+		return !since.IsZero()
+	})
+	return since
 }
 
 // leader returns the node that leads a stream, once both others are up to date.

@@ -92,6 +92,14 @@ func InMemory(source block.Source) *Part {
 	return &Part{Info: d.Info, source: source}
 }
 
+// Copy is InMemory, but lays the events out at once and does not keep the source.
+func Copy(source block.Source) (*Part, error) {
+	p := InMemory(source)
+	_, err := p.Block()
+	p.source = nil
+	return p, err
+}
+
 // A description is the Info of the events that have been added.
 type description struct {
 	Info

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"path/filepath"
 	"strconv"
@@ -146,43 +145,32 @@ type farFile struct {
 	size int
 }
 
-// A block is fetched and cached in up to so many pieces, so that a scan takes little but its own columns.
-const blockPieces, minPiece = 16, 256 << 10
+// A file is fetched and cached in up to so many pieces, so that a scan takes little but its own columns.
+const maxPieces, minPiece = 16, 256 << 10
 
 func (f farFile) ReadAt(dst []byte, offset int64) (int, error) {
 	if f.readCopy(f.file, f.size, dst, int(offset)) {
 		return len(dst), nil
 	}
-	if f.file != DataFile {
-		data, err := f.pullWhole(f.file)
-		return len(dst), f.copyOut(dst, data, int(offset), err)
-	}
-	pieceSize := max(f.size/blockPieces+1, minPiece)
+	pieceSize := max(f.size/maxPieces+1, minPiece)
 	for done := 0; done < len(dst); {
 		skip := (int(offset) + done) % pieceSize
 		start := int(offset) + done - skip
 		into := dst[done:min(len(dst), done+pieceSize-skip)]
-		piece, size := fmt.Sprintf("%s.%d", DataFile, start), min(pieceSize, f.size-start)
+		piece, size := fmt.Sprintf("%s.%d", f.file, start), min(pieceSize, f.size-start)
 		if !f.readCopy(piece, size, into, skip) {
-			data, err := f.pull(piece, func() ([]byte, error) { return f.shelf.fetch(&f.Info, DataFile, start, size) })
-			if err := f.copyOut(into, data, skip, err); err != nil {
+			data, err := f.pull(piece, func() ([]byte, error) { return f.shelf.fetch(&f.Info, f.file, start, size) })
+			if err == nil && len(data) < size {
+				err = apierr.Errorf(api.ErrDamaged, "the bucket's %s/%s is cut short", f.Name, f.file)
+			}
+			if err != nil {
 				return done, err
 			}
+			copy(into, data[skip:])
 		}
 		done += len(into)
 	}
 	return len(dst), nil
-}
-
-func (f farFile) copyOut(dst, fetched []byte, offset int, err error) error {
-	if err != nil {
-		return err
-	}
-	if len(fetched) < offset+len(dst) {
-		return apierr.Errorf(api.ErrDamaged, "the bucket's %s/%s is damaged: %w", f.Name, f.file, io.ErrUnexpectedEOF)
-	}
-	copy(dst, fetched[offset:])
-	return nil
 }
 
 // readCopy reports whether the cache had the bytes.
@@ -222,12 +210,12 @@ func (p *Part) fromBucket() (sidecar func(file string) ([]byte, error), err erro
 }
 
 func sameAsBucket(name string, data []byte, files map[string][]byte) bool {
-	want, known := files[name]
-	if digits, isPiece := strings.CutPrefix(name, DataFile+"."); isPiece {
-		start, err := strconv.Atoi(digits)
-		return err != nil || bytes.HasPrefix(files[DataFile][min(start, len(files[DataFile])):], data)
+	ending := filepath.Ext(name)
+	if start, err := strconv.Atoi(strings.TrimPrefix(ending, ".")); err == nil {
+		whole := files[strings.TrimSuffix(name, ending)]
+		return bytes.HasPrefix(whole[min(start, len(whole)):], data)
 	}
-	return known && bytes.Equal(data, want) || strings.HasSuffix(name, vfs.TempSuffix)
+	return bytes.Equal(data, files[name]) || ending == vfs.TempSuffix
 }
 
 // Admit counts the part's files on the disk against the cache's limit, and so lets them

@@ -7,7 +7,6 @@ import (
 
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/part"
-	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
 )
 
@@ -41,38 +40,27 @@ func scatteredFeed(ctx context.Context, refs []snapshot.Ref, parts []*part.Part)
 	}
 }
 
-// gathered is a block.Source.
-type gathered []gatheredRow
-
-type gatheredRow struct {
-	ref      *snapshot.Ref
-	row      row.Row
-	position uint64
-}
-
-func (g gathered) Len() int                   { return len(g) }
-func (g gathered) At(i int) (row.Row, uint64) { return g[i].row, g[i].position }
-
 // gather points the refs at a new block with just their events.
 func gather(ctx context.Context, refs []snapshot.Ref) error {
-	rows := make(gathered, len(refs))
-	for i := range refs {
-		rows[i].ref = &refs[i]
+	order := make([]int, len(refs))
+	for i := range order {
+		order[i] = i
 	}
-	slices.SortFunc(rows, func(a, b gatheredRow) int {
-		return cmp.Or(cmp.Compare(a.ref.Block.File().Sum(), b.ref.Block.File().Sum()), cmp.Compare(a.ref.Row, b.ref.Row))
+	slices.SortFunc(order, func(i, j int) int {
+		return cmp.Or(cmp.Compare(refs[i].Block.File().Sum(), refs[j].Block.File().Sum()), cmp.Compare(refs[i].Row, refs[j].Row))
 	})
 	var reader snapshot.Reader
-	for i := 0; i < len(rows) && ctx.Err() == nil; i++ {
-		rows[i].row, rows[i].position = reader.Row(*rows[i].ref), rows[i].ref.Position()
+	rows := make(block.List, len(refs))
+	for _, i := range order {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		rows[i] = block.Listed{Row: reader.Row(refs[i]), Position: refs[i].Position()}
 	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	slices.SortFunc(rows, func(a, b gatheredRow) int { return cmp.Compare(a.row.ID(), b.row.ID()) })
 	b, err := part.InMemory(rows).Block()
-	for i := 0; i < len(rows) && err == nil; i++ {
-		*rows[i].ref = snapshot.Ref{Block: b, Row: i}
+	slices.SortFunc(order, func(i, j int) int { return cmp.Compare(rows[i].Row.ID(), rows[j].Row.ID()) })
+	for place, i := range order {
+		refs[i] = snapshot.Ref{Block: b, Row: place}
 	}
 	return err
 }
