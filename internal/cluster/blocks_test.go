@@ -269,6 +269,7 @@ func TestEverythingAtOnce(t *testing.T) {
 	s := newSite(t, natstest.Options{})
 	cramped := func(o *settings) {
 		o.engine.BlockRows, o.engine.KeyProbes, o.membership.CacheBytes = 100, 50, 20_000
+		o.membership.Renewal = 20 * time.Millisecond
 	}
 	books := []*local.Book{s.join(cramped).create(t, "shop", api.Settings{}), s.join(cramped).book(t, "shop"), s.join(cramped).book(t, "shop")}
 	again := func(call func() error) {

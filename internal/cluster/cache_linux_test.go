@@ -186,6 +186,7 @@ func TestTheCacheKeepsItsLimitDuringEveryQuery(t *testing.T) {
 	disk, bucket := &gauge{FS: vfs.OS}, new(meter)
 	b := s.join(func(o *settings) {
 		disk.dir, o.engine.FS, o.membership.CacheBytes = o.dir, disk, limit
+		o.membership.Renewal = 100 * time.Millisecond
 		o.through = func(c engine.Cluster) engine.Cluster { bucket.Cluster = c; return bucket }
 	}).book(t, "shop")
 	check := func(what string) {

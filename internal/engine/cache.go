@@ -190,9 +190,6 @@ func (b *Book) scrubCache() error {
 	return errors.Join(err, b.shelf.Sweep(b.manifest.Blocks))
 }
 
-// renewEvery is how often a cache that is too small may choose anew which files to map.
-const renewEvery = 10 * time.Minute
-
 // renewParts lets go of the files that the books have mapped. Those that are read first get their room.
 func (m *member) renewParts() {
 	for _, b := range m.openBooks() {
@@ -212,7 +209,7 @@ func (m *member) renewParts() {
 }
 
 func (m *member) tendCache() {
-	for pause(m.ctx, renewEvery) {
+	for pause(m.ctx, m.Renewal) {
 		if m.cache.Strained() {
 			m.renewParts()
 		}

@@ -48,6 +48,8 @@ type Membership struct {
 	Visit time.Duration
 	// CacheBytes limits the blocks and sidecars on the local disk.
 	CacheBytes int64
+	// Renewal is how often a cache that is too small may choose anew which files to map.
+	Renewal time.Duration
 	// Grace is how long a replaced block stays in the bucket for those who are reading it.
 	Grace time.Duration
 	// Takeover is how long a head may stay full before any server seals it.
@@ -124,7 +126,7 @@ func newMember(ctx context.Context, membership Membership) (m *member, err error
 	m = &member{Membership: membership}
 	m.CacheBytes, m.Grace = cmp.Or(m.CacheBytes, DefaultCacheBytes), cmp.Or(m.Grace, time.Hour)
 	m.Takeover, m.Log = cmp.Or(m.Takeover, 20*time.Second), cmp.Or(m.Log, slog.New(slog.DiscardHandler))
-	m.Visit = cmp.Or(m.Visit, 5*time.Minute)
+	m.Visit, m.Renewal = cmp.Or(m.Visit, 5*time.Minute), cmp.Or(m.Renewal, 10*time.Minute)
 	for _, name := range m.Books {
 		if err := CheckName(name); err != nil {
 			return nil, err
