@@ -95,3 +95,6 @@ func (c *Text) HintRemainder(h *pages.Hints, row int) {
 		h.Add(s.file, at+min(line, size))
 	}
 }
+
+// Address is where the i-th integer lies, for pages.Prefetch.
+func (p *Packed) Address(i int) uintptr { return pages.AddressIn(p.data, int(uint(i)*p.width/8)) }

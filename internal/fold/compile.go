@@ -112,7 +112,7 @@ func (c *compiler) guard(n *expr.Node) (*Guard, error) {
 		if err != nil {
 			return g, err
 		}
-		g.parts = append(g.parts, part{holds, node, c.scope.readings})
+		g.parts = append(g.parts, part{c.quicken(node, holds), node, c.scope.readings})
 		g.inputs = append(g.inputs, c.scope.inputs...)
 	}
 	return g, nil
@@ -168,7 +168,7 @@ func (c *compiler) prepare() {
 			}
 		}
 		if n := s.guard.Node; n != nil && n.Kind == expr.Call && n.Name == "seen" {
-			s.seen = c.typeID(textArg(n, 0))
+			s.seen, s.seenBit = c.typeID(textArg(n, 0)), s.bit
 		}
 	}
 }

@@ -89,7 +89,7 @@ func (s *State) applyMember(e *Event, p *path, end int, v doc.Value) {
 // KeyID is a top-level key of data as one Program knows it.
 type KeyID int32
 
-// NumberKey reports whether a number under a top-level key may be given in Event.Numbers.
+// NumberKey reports whether a number under a top-level key may be given in the numbers of State.Step.
 func (p *Program) NumberKey(key []byte) (id KeyID, ok bool) {
 	for _, path := range p.paths {
 		if !leadsAlong(key, path.name) {
@@ -104,9 +104,11 @@ func (p *Program) NumberKey(key []byte) (id KeyID, ok bool) {
 }
 
 // applyNumber is applyMember for a number at a simple path.
-func (s *State) applyNumber(e *Event, n *Number) {
+func (s *State) applyNumber(eventType TypeID, n Number, e *Event) {
 	p := s.program.paths[n.Key]
-	s.Add(e.Type, *n)
+	if len(p.sums) > 0 {
+		s.Add(eventType, n)
+	}
 	if p.isFact {
 		f := &s.facts[p.index]
 		if f.values = append(f.values[:0], value.Decimal(n.Mant, int(n.Exp))); p.keepsGiver {

@@ -28,7 +28,12 @@ func (c *compiler) postpone() {
 }
 
 // Count stands for Apply in a Program that Commutes, with Add for each of the event's numbers.
-func (s *State) Count(eventType TypeID) { s.types[eventType].count++ }
+func (s *State) Count(eventType TypeID, events int64) { s.types[eventType].count += events }
+
+// SumsByType reports whether any sum under a key takes only events of one type.
+func (p *Program) SumsByType(key KeyID) bool {
+	return slices.ContainsFunc(p.paths[key].sums, func(slot *sumSlot) bool { return slot.only != 0 })
+}
 
 // Add adds an event's number to the sums that take it.
 func (s *State) Add(eventType TypeID, n Number) {

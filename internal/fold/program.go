@@ -120,6 +120,7 @@ type stage struct {
 	afterMask uint64 // those of after that are in the first word
 	afterRest []int
 	seen      TypeID // if the guard is just seen() of this type
+	seenBit   uint64 // bit, or 0 if it is not
 	sharing   *stage // the next with the same bit of a wakeMask
 }
 

@@ -10,6 +10,14 @@ import (
 // Reached returns the stages that are reached.
 func (s *State) Reached() Set { return s.reached }
 
+// ReachedJust reports whether just these stages are reached.
+func (s *State) ReachedJust(stages *Set) bool {
+	return (s.reached[0]^stages[0])|(s.reached[1]^stages[1])|(s.reached[2]^stages[2])|(s.reached[3]^stages[3]) == 0
+}
+
+// Fingerprint has top bits that mostly differ if the reached stages do.
+func (s *State) Fingerprint() uint64 { return s.reached[0] * 0x9e3779b97f4a7c15 }
+
 // Current returns the stages that the subject is in.
 func (s *State) Current() (current Set) {
 	s.program.current(&s.reached, &current)

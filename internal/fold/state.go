@@ -21,8 +21,6 @@ type Event struct {
 	Actor    []byte
 	Data     doc.Object
 	Moves    row.Moves
-	// Numbers stands for members of Data, to save encoding them.
-	Numbers []Number
 }
 
 // Number is the value Mant × 10^Exp under a key that Program.NumberKey knows.
@@ -116,39 +114,49 @@ func (s *State) Reset(now int64) {
 }
 
 // Apply folds the next event in (at, id) order.
-func (s *State) Apply(e *Event) {
+func (s *State) Apply(e *Event) { s.Step(e.At, e.Type, nil, e) }
+
+// Step is Apply for an event in pieces. The numbers stand for members of its data,
+// to save encoding them. The rest may be nil if the Program reads nothing else of it.
+func (s *State) Step(at int64, eventType TypeID, numbers []Number, rest *Event) {
 	p := s.program
-	instant := min(e.At, s.now)
+	instant := min(at, s.now)
 	if s.nextDue < instant {
 		s.passDeadlines(instant - 1)
 	}
 	s.instant, s.passed = instant, instant-1
-	if e.At > s.now {
-		s.firstPostdated, s.clampedDue = min(s.firstPostdated, e.At), min(s.clampedDue, s.nextDue)
+	if at > instant {
+		s.firstPostdated, s.clampedDue = min(s.firstPostdated, at), min(s.clampedDue, s.nextDue)
 	}
 
-	if s.all.add(e.At) {
+	if s.all.add(at) {
 		s.fire(&p.firstEvent)
 	}
-	if steps := &p.steps[e.Type]; s.types[e.Type].add(e.At) {
+	if steps := &p.steps[eventType]; s.types[eventType].add(at) {
 		s.fire(&steps.first)
 	} else {
 		s.fire(&steps.triggers)
 	}
+	if rest != nil {
+		s.applyRest(rest)
+	}
+	for _, n := range numbers {
+		s.applyNumber(eventType, n, rest)
+	}
+	if s.awake&s.eager != 0 {
+		s.evaluate()
+	}
+}
+
+func (s *State) applyRest(e *Event) {
 	if len(e.Data) > 0 {
 		s.applyData(e)
-	}
-	for i := range e.Numbers {
-		s.applyNumber(e, &e.Numbers[i])
 	}
 	if len(e.Moves) > 0 {
 		s.applyMoves(e.Moves)
 	}
-	if p.keepsLast || p.keepsTrail {
+	if s.program.keepsLast || s.program.keepsTrail {
 		s.remember(e)
-	}
-	if s.awake&s.eager != 0 {
-		s.evaluate()
 	}
 }
 
@@ -221,6 +229,53 @@ func (s *State) passDeadlines(limit int64) {
 
 // evaluate settles the eager stages that are awake. A stage wakes only later ones.
 func (s *State) evaluate() {
+	if s.program.stagesPerBit > 1 {
+		s.evaluateMany()
+		return
+	}
+	// The stages are taken in turn, so that finding one need not wait for the one before.
+	stages, reached, awake := s.program.stages, s.reached[0], s.awake
+	for i, due := 0, awake&s.eager; due != 0; i++ {
+		bit := wakeMask(1) << (i % 64)
+		if due&bit == 0 {
+			continue
+		}
+		stage := stages[i]
+		if awake &^= bit; reached&stage.stickyBit == 0 {
+			var is uint64
+			if reached&stage.afterMask == stage.afterMask {
+				if is = s.sighted(stage); stage.seen == 0 && stage.guard.Holds(s) {
+					is = stage.bit
+				}
+			}
+			if is != reached&stage.bit {
+				reached ^= stage.bit
+				s.cross(stage, 0, reached)
+				if awake |= stage.wakes; len(stage.anchors) > 0 {
+					s.awake = awake
+					s.moveDeadlines(&stage.triggers)
+					awake = s.awake
+				}
+			}
+		}
+		due = awake & s.eager
+	}
+	s.awake = awake
+}
+
+// sighted returns a stage's bit if its guard is just seen(), and holds.
+func (s *State) sighted(stage *stage) uint64 {
+	return stage.seenBit & uint64(-s.types[stage.seen].count>>63)
+}
+
+func (s *State) cross(stage *stage, word uint8, reached uint64) {
+	s.reached[word] = reached
+	s.crossed[word] |= stage.bit
+	s.entered[stage.index], s.changed = s.instant, s.instant
+}
+
+// evaluateMany is evaluate for more than 64 stages.
+func (s *State) evaluateMany() {
 	for byBit := &s.program.byBit; s.awake&s.eager != 0; {
 		bit := bits.TrailingZeros64(uint64(s.awake&s.eager)) % 64
 		for stage := byBit[bit]; stage != nil; stage = stage.sharing {
@@ -231,16 +286,12 @@ func (s *State) evaluate() {
 			}
 			var is uint64
 			if s.reached[0]&stage.afterMask == stage.afterMask && s.hasReached(stage.afterRest) {
-				if stage.seen != 0 {
-					is = stage.bit & uint64(-s.types[stage.seen].count>>63)
-				} else if stage.guard.Holds(s) {
+				if is = s.sighted(stage); stage.seen == 0 && stage.guard.Holds(s) {
 					is = stage.bit
 				}
 			}
 			if is != reached&stage.bit {
-				s.reached[word] = reached ^ stage.bit
-				s.crossed[word] |= stage.bit
-				s.entered[stage.index], s.changed = s.instant, s.instant
+				s.cross(stage, word, reached^stage.bit)
 				s.fire(&stage.triggers)
 			}
 		}

@@ -25,3 +25,11 @@ func (h *Hints) Flush() {
 	prefetch(h.addresses[:h.n])
 	h.n = 0
 }
+
+// Prefetch has the processor start loading the memory at some addresses. Any address is harmless.
+func Prefetch(addresses []uintptr) { prefetch(addresses) }
+
+// AddressIn returns, for Prefetch, that of a slice's i-th element, which need not exist.
+func AddressIn[T any](s []T, i int) uintptr {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(s))) + uintptr(i)*unsafe.Sizeof(s[0])
+}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math/bits"
 	"slices"
-	"sort"
 
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/fold"
@@ -23,218 +22,70 @@ type chunk struct{ source, from, to int }
 // worker calls start, one at a time, for a visitor of its own. Visitors run under
 // a pages.Guard.
 func (l *lens) walk(ctx context.Context, program *fold.Program, start func() func(*walker) error) error {
-	return l.share(ctx, program, func(w *walker) func(chunk) error { return w.visiting(start()) })
-}
-
-// share hands out the chunks to a walker on each core.
-func (l *lens) share(ctx context.Context, program *fold.Program, start func(*walker) func(chunk) error) error {
 	c, err := takeCensus(ctx, l, program)
 	if err != nil {
 		return err
 	}
-	var chunks []chunk
-	if err := pages.Guard(func() { chunks = c.chunks() }); err != nil {
+	return l.share(ctx, c, program, true, func(w *walker) func(chunk) error { return w.visiting(start()) })
+}
+
+// share hands out the chunks to a walker on each core.
+func (l *lens) share(ctx context.Context, c *census, program *fold.Program, withLayouts bool, start func(*walker) func(chunk) error) error {
+	var a *agenda
+	if err := pages.Guard(func() { a = c.newAgenda(withLayouts) }); err != nil {
 		return err
 	}
-	return inParallel(ctx, len(chunks), func() func(int) error {
-		take := start(&walker{census: c, folder: newFolder(l, program)})
-		return func(i int) error { return take(chunks[i]) }
+	return inParallel(ctx, len(a.tasks), func() func(int) error {
+		var y layer
+		take := start(&walker{batch: batch{census: c}, folder: newFolder(l, program)})
+		return func(i int) error {
+			defer a.finish(i)
+			next := a.tasks[i].chunk
+			if next.from < next.to {
+				return take(next)
+			}
+			s := &c.sources[next.source]
+			y.layOut(s, emptyLayout(s.Rows))
+			return nil
+		}
 	})
-}
-
-func (c *census) chunks() (chunks []chunk) {
-	events, subjects := 0, 0
-	for i := range c.sources {
-		events += c.sources[i].Rows
-	}
-	for _, follows := range c.follows {
-		if !follows {
-			subjects++
-		}
-	}
-	// A subject brings along its rows in later sources.
-	rows := int64(min(max(events/32, minChunk), maxChunk))*int64(subjects)/int64(max(len(c.follows), 1)) + 1
-	for i := range c.sources {
-		s := &c.sources[i]
-		for from := 0; from < s.subjects; {
-			end := s.starts.At(from) + rows
-			to := from + sort.Search(s.subjects-from, func(n int) bool { return s.starts.At(from+n) >= end })
-			chunks = append(chunks, chunk{source: i, from: from, to: to})
-			from = to
-		}
-	}
-	return chunks
-}
-
-// batchCells is about how many events are read before any is folded.
-const batchCells = 512
-
-// A cell is an event of the bulk fold.
-type cell struct {
-	at          int64
-	source, row uint32
-	kind        fold.TypeID
-	data        dataMask
-	// Its numbers are those of the batch in [from, to).
-	from, to uint32
 }
 
 // A walker is at one subject of the bulk fold.
 type walker struct {
-	*census
+	batch
 	folder
 	cells  []cell // in fold order
 	oldest cell   // has the smallest id
 
-	batch, strays []cell
-	ends          []int // of each subject's cells in the batch
-	withNumbers   []uint32
-	numbers       []fold.Number
-	later         []follower
-	warmed        byte // keeps the loads of warm from being optimised away
+	strays  []cell
+	numbers []fold.Number
 }
 
 func (w *walker) visiting(visit func(*walker) error) func(chunk) error {
-	return func(c chunk) error { return w.walkChunk(c, visit) }
+	return func(c chunk) error {
+		for code := c.from; code < c.to; code += batchSubjects {
+			w.trace(c.source, code, min(c.to, code+batchSubjects))
+			if err := w.visitTraced(visit); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }
 
-func (w *walker) walkChunk(c chunk, visit func(*walker) error) error {
-	w.warm(c)
-	for code := c.from; code < c.to; {
-		w.warmFollowers(c.source, code, min(c.to, code+len(w.ends)))
-		code = w.gather(c.source, code, c.to)
-		w.readBatch()
-		start := 0
-		for _, end := range w.ends {
-			if w.arrange(w.batch[start:end]); len(w.cells) > 0 {
+func (w *walker) visitTraced(visit func(*walker) error) error {
+	for from, to := 0, 0; from < len(w.sizes); from = to {
+		to = w.load(from)
+		for _, cells := range w.histories {
+			if w.arrange(cells); len(w.cells) > 0 {
 				if err := visit(w); err != nil {
 					return err
 				}
 			}
-			start = end
 		}
 	}
 	return nil
-}
-
-// warm brings into the cache the columns that a chunk is likely to read: those of
-// some rows from its first subject's on, since a subject's events lie near each other.
-func (w *walker) warm(c chunk) {
-	const ahead = 4 * maxChunk / column.RunRows
-	s := &w.sources[c.source]
-	run := int(s.rows.At(int(s.starts.At(c.from)))) / column.RunRows
-	left := min(ahead, 4*int(s.starts.At(c.to)-s.starts.At(c.from))/column.RunRows)
-	for i := c.source; i < len(w.sources) && left > 0; i, run = i+1, 0 {
-		for s = &w.sources[i]; run < len(s.at) && left > 0; run, left = run+1, left-1 {
-			w.warmed += s.at[run].Warm() + s.kind[run].Warm()
-			for d := range s.direct {
-				w.warmed += s.direct[d].runs[run].Values.Warm()
-			}
-		}
-	}
-}
-
-// warmFollowers loads where some subjects go on in later sources. Those places are
-// scattered, so it takes each step for all of them, and the waits overlap.
-func (w *walker) warmFollowers(home, from, to int) {
-	first := w.sources[home].slot
-	later := w.later[:0]
-	for _, slot := range w.next[first+from : first+to] {
-		if slot != 0 {
-			s := &w.sources[w.sourceOf(slot)]
-			later = append(later, follower{s, int(slot) - s.slot})
-		}
-	}
-	for i := range later {
-		later[i].place = int(later[i].starts.At(later[i].place))
-	}
-	var sum int64
-	for _, f := range later {
-		sum += f.rows.At(f.place)
-	}
-	w.later, w.warmed = later, w.warmed+byte(sum)
-}
-
-// A follower is a subject's code in a source, and then the place of its first row.
-type follower struct {
-	*source
-	place int
-}
-
-// gather lists the rows of the next subjects that start in a source, and returns the code after them.
-func (w *walker) gather(home, code, end int) int {
-	s, batch := &w.sources[home], w.batch[:0]
-	for w.ends = w.ends[:0]; code < end && len(batch) < batchCells; code++ {
-		if w.follows[s.slot+code] {
-			continue
-		}
-		// Neighbours that are all in this source are listed in one loop.
-		from, offset := code, len(batch)-int(s.starts.At(code))
-		for s.visible == s.Rows && code+1 < end && w.next[s.slot+code] == 0 && !w.follows[s.slot+code+1] {
-			cells := offset + int(s.starts.At(code+1))
-			if cells >= batchCells {
-				break
-			}
-			w.ends, code = append(w.ends, cells), code+1
-		}
-		batch = s.appendRows(batch, home, from, code+1)
-		for slot := w.next[s.slot+code]; slot != 0; slot = w.next[slot] {
-			i := w.sourceOf(slot)
-			there := int(slot) - w.sources[i].slot
-			batch = w.sources[i].appendRows(batch, i, there, there+1)
-		}
-		w.ends = append(w.ends, len(batch))
-	}
-	w.batch = batch
-	return code
-}
-
-// appendRows takes a range of codes, which must be just one if any row is hidden.
-func (s *source) appendRows(dst []cell, number, from, to int) []cell {
-	start, end := int(s.starts.At(from)), int(s.starts.At(to))
-	for start < end && s.visible < s.Rows && int(s.rows.At(end-1)) >= s.visible {
-		end--
-	}
-	dst = slices.Grow(dst, end-start)[:len(dst)+end-start]
-	added, rows := dst[len(dst)-(end-start):], s.rows
-	for i := range added {
-		added[i] = cell{source: uint32(number), row: uint32(rows.At(start + i))}
-	}
-	return dst
-}
-
-func (w *walker) readBatch() {
-	w.numbers = w.numbers[:0]
-	for cells := w.batch; len(cells) > 0; {
-		n := 1
-		for n < min(len(cells), 2*batchCells) && cells[n].source == cells[0].source {
-			n++
-		}
-		s := &w.sources[cells[0].source]
-		if s.read(cells[:n]); s.numbers != 0 {
-			w.readNumbers(s, cells[:n])
-		}
-		cells = cells[n:]
-	}
-}
-
-func (w *walker) readNumbers(s *source, cells []cell) {
-	chosen, n := slices.Grow(w.withNumbers[:0], len(cells))[:len(cells)], 0
-	for i := range cells {
-		if chosen[n] = uint32(i); cells[i].data&s.numbers != 0 {
-			n++
-		}
-	}
-	numbers := w.numbers
-	for _, i := range chosen[:n] {
-		c := &cells[i]
-		c.from = uint32(len(numbers))
-		for rest := c.data & s.numbers; rest != 0; rest &= rest - 1 {
-			numbers = append(numbers, s.direct[bits.TrailingZeros32(uint32(rest))].number(c.row))
-		}
-		c.to, c.data = uint32(len(numbers)), c.data&^s.numbers
-	}
-	w.withNumbers, w.numbers = chosen, numbers
 }
 
 // arrange goes to the subject with these cells, which are in id order within each source.
@@ -245,21 +96,14 @@ func (w *walker) arrange(cells []cell) {
 	if w.cells = cells; len(cells) == 0 {
 		return
 	}
-	w.oldest = cells[0]
-	inOrder := true
-	for i := 1; i < len(cells); i++ {
-		previous, c := &cells[i-1], &cells[i]
-		if c.source != previous.source {
-			if w.compareIDs(*c, w.oldest) < 0 {
-				w.oldest = *c
-			}
-			inOrder = inOrder && w.compare(*previous, *c) < 0
-		} else if c.at < previous.at {
-			inOrder = false
-		}
+	if w.oldest = cells[0]; !w.idsRise {
+		w.oldest = slices.MinFunc(cells, w.compareIDs)
 	}
-	if !inOrder {
-		w.sort()
+	for i := 1; i < len(cells); i++ {
+		if cells[i].at <= cells[i-1].at && w.compare(cells[i-1], cells[i]) > 0 {
+			w.sort()
+			return
+		}
 	}
 }
 
@@ -271,17 +115,19 @@ func (c *census) compare(a, b cell) int {
 }
 
 func (c *census) compareIDs(a, b cell) int {
-	switch first, second := &c.sources[a.source], &c.sources[b.source]; {
+	switch first, second := c.sourceOf(a), c.sourceOf(b); {
 	case first == second:
-		return cmp.Compare(a.row, b.row)
+		return cmp.Or(cmp.Compare(a.run, b.run), cmp.Compare(a.place, b.place))
 	case first.MinID > second.MaxID:
 		return 1
 	case first.MaxID < second.MinID:
 		return -1
 	default:
-		return cmp.Compare(first.block.ID(int(a.row)), second.block.ID(int(b.row)))
+		return cmp.Compare(c.refOf(a).ID(), c.refOf(b).ID())
 	}
 }
+
+func (c *census) sourceOf(event cell) *source { return c.runs[event.run].source }
 
 // sort takes out the events that came late, and merges them back. That is close
 // to linear when most events are in order.
@@ -310,7 +156,8 @@ func (w *walker) sort() {
 }
 
 func (c *census) refOf(event cell) snapshot.Ref {
-	return snapshot.Ref{Block: c.sources[event.source].block, Row: int(event.row)}
+	s := c.sourceOf(event)
+	return snapshot.Ref{Block: s.block, Row: (int(event.run)-s.firstRun)*column.RunRows + int(event.place)}
 }
 
 func (w *walker) first() snapshot.Ref { return w.refOf(w.oldest) }
@@ -318,35 +165,45 @@ func (w *walker) first() snapshot.Ref { return w.refOf(w.oldest) }
 func (w *walker) fold() *fold.State { return w.foldCells(w.cells, w.now) }
 
 func (w *walker) foldCells(cells []cell, now int64) *fold.State {
-	state, e := w.state, &w.event
+	state := w.state
 	state.Reset(now)
 	if w.needsName {
 		w.name(w.first())
 	}
 	for i := range cells {
 		c := &cells[i]
-		e.At, e.Type, e.Numbers, e.Data = c.at, c.kind, w.numbers[c.from:c.to], nil
-		if c.data != 0 {
-			e.Data = w.readData(c)
+		switch {
+		case c.data != 0 || w.needsFields:
+			w.readRest(c)
+			state.Step(c.at, c.kind, w.numbers, &w.event)
+		case c.key != 0:
+			state.Step(c.at, c.kind, []fold.Number{c.number()}, nil)
+		default:
+			state.Step(c.at, c.kind, nil, nil)
 		}
-		if w.needsFields {
-			w.readFields(w.sources[c.source].block, int(c.row))
-		}
-		state.Apply(e)
 	}
 	state.Finish()
 	return state
 }
 
-func (w *walker) readData(c *cell) []byte {
-	s := &w.sources[c.source]
+// readRest sets w.numbers and w.event for an event that is more than its cell.
+func (w *walker) readRest(c *cell) {
+	r, ref := &w.runs[c.run], w.refOf(*c)
+	if w.numbers, w.data = w.numbers[:0], w.data[:0]; c.key != 0 {
+		w.numbers = append(w.numbers, c.number())
+	}
 	if c.data == projected {
-		w.project(s.block, int(c.row))
-		return w.data
+		w.project(ref.Block, ref.Row)
 	}
-	w.data = w.data[:0]
-	for rest := c.data; rest != 0; rest &= rest - 1 {
-		w.data = s.direct[bits.TrailingZeros32(uint32(rest))].appendMember(w.data, c.row, 0, &w.text)
+	for rest := c.data &^ projected; rest != 0; rest &= rest - 1 {
+		d := bits.TrailingZeros32(uint32(rest))
+		if v, rank := &r.values[d], r.rank(d, c.place); r.source.numbers>>d&1 != 0 {
+			w.numbers = append(w.numbers, v.number(rank))
+		} else {
+			w.data = r.source.direct[d].appendMember(w.data, v, rank, 0, &w.text)
+		}
 	}
-	return w.data
+	if w.event.Type, w.event.Data = c.kind, w.data; w.needsFields {
+		w.readFields(ref.Block, ref.Row)
+	}
 }

@@ -151,7 +151,7 @@ func (l *lens) allChanges(ctx context.Context, from Point) ([]Change, error) {
 // appendBelow appends the subject's events that arrived before a position.
 func (w *walker) appendBelow(dst []cell, end uint64) []cell {
 	for _, c := range w.cells {
-		if s := &w.sources[c.source]; s.MaxPosition < end || s.MinPosition < end && s.block.Position(int(c.row)) < end {
+		if s := w.sourceOf(c); s.MaxPosition < end || s.MinPosition < end && w.refOf(c).Position() < end {
 			dst = append(dst, c)
 		}
 	}

@@ -16,7 +16,7 @@ func Draft(ctx context.Context, s *snapshot.Snapshot, name string) (string, erro
 	l := &lens{Snapshot: s, rules: noProcess, asOf: never, below: never}
 	var surveyors []*surveyor
 	err = l.walk(ctx, l.program, func() func(*walker) error {
-		v := &surveyor{names: map[uint32][]string{}}
+		v := &surveyor{names: map[*source][]string{}}
 		surveyors = append(surveyors, v)
 		return v.visit
 	})
@@ -31,22 +31,23 @@ func Draft(ctx context.Context, s *snapshot.Snapshot, name string) (string, erro
 
 type surveyor struct {
 	drafter.Survey
-	names map[uint32][]string // of types, by source and code
+	names map[*source][]string // of types, by source and code
 	types []string
 }
 
 func (v *surveyor) visit(w *walker) error {
 	v.types = v.types[:0]
 	for _, c := range w.cells {
-		s, names := &w.sources[c.source], v.names[c.source]
+		s := w.sourceOf(c)
+		names := v.names[s]
 		if names == nil {
 			s.block.Type.Strings.Each(0, len(s.types), func(_ int, name []byte) bool {
 				names = append(names, string(name))
 				return true
 			})
-			v.names[c.source] = names
+			v.names[s] = names
 		}
-		v.types = append(v.types, names[s.typeCode(c.row)])
+		v.types = append(v.types, names[w.runs[c.run].kind.At(int(c.place))])
 	}
 	v.Add(v.types)
 	return nil

@@ -2,6 +2,7 @@ package stages
 
 import (
 	"context"
+	"testing"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -35,4 +36,18 @@ func (x *Index) Misfile() {
 		v.pages = append(v.pages, &wrong)
 	}
 	x.save(&v)
+}
+
+// Strain makes the bulk fold take, in a small book, the ways that it takes in a large one. A choice of 0 changes nothing.
+func Strain(t *testing.T, choice uint64) {
+	mask, names, reach, room := tagMask, keptNameBytes, maxReach, summaryBytes
+	t.Cleanup(func() { tagMask, keptNameBytes, maxReach, summaryBytes = mask, names, reach, room })
+	switch choice % 4 {
+	case 1:
+		tagMask, maxReach, summaryBytes = 3<<62, -1, 0
+	case 2:
+		keptNameBytes, maxReach, summaryBytes = 0, 0, 2000
+	case 3:
+		tagMask, keptNameBytes, maxReach = 0xff<<56, 40, 1
+	}
 }

@@ -30,6 +30,19 @@ type class struct {
 type classes struct {
 	list []class
 	rare map[standing]int // all but the first few
+	// likely holds, by a hash of the first stages, a number that count has met.
+	likely [256]uint8
+}
+
+// count adds a subject to its class, which is not timed.
+func (cs *classes) count(state *fold.State, postdated bool, r *rules) {
+	likely := &cs.likely[state.Fingerprint()>>56]
+	i := int(*likely)
+	if i >= len(cs.list) || !state.ReachedJust(&cs.list[i].reached) || cs.list[i].postdated != postdated {
+		i = cs.number(&standing{reached: state.Reached(), postdated: postdated}, r)
+		*likely = uint8(i)
+	}
+	cs.list[i].count++
 }
 
 func (cs *classes) number(s *standing, r *rules) int {

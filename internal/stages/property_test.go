@@ -35,6 +35,7 @@ type world interface {
 func forSeeds(t *testing.T, newWorld func(*testing.T, *model, *time.Time) world) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			stages.Strain(t, seed+seed/4)
 			m := &model{Gen: reference.NewGen(seed)}
 			now := m.Start
 			play(t, m, newWorld(t, m, &now), &now, seed%4 == 3)

@@ -2,8 +2,11 @@ package stages
 
 import (
 	"bytes"
+	"math"
 	"math/bits"
 	"slices"
+	"sort"
+	"sync/atomic"
 
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/column"
@@ -34,19 +37,19 @@ type source struct {
 	// slot is the number of its first subject, counting those of all earlier sources.
 	slot int
 
-	at, kind []denseRun
+	runs     []run
+	firstRun int           // among the census's
 	types    []fold.TypeID // by code
 	// Data is read straight from the direct columns, but for the rows that are
 	// marked in others, which are left to a block.Projection.
 	direct  []directColumn
-	others  []uint64
-	numbers dataMask // the direct columns that give a fold.Number
-}
+	others  []column.Bitmap // by run
+	numbers dataMask        // the direct columns that give a fold.Number
 
-// A denseRun is a run in which every row has an integer.
-type denseRun struct {
-	column.Packed
-	unit int64
+	held dataMask // those of them that a cell can hold
+
+	layout  atomic.Pointer[layout]
+	summary *summary
 }
 
 type directColumn struct {
@@ -54,8 +57,23 @@ type directColumn struct {
 	keys    [][]byte
 	isValue bool // otherwise the keys lead to an object, whose members do not matter
 	keyID   fold.KeyID
-	runs    []column.Run
-	present []presence
+}
+
+// A run is all that it takes to read an event in one run of a source.
+type run struct {
+	at, kind column.Packed
+	unit     int64 // of at
+	types    []fold.TypeID
+	present  []presence // for each 64 rows, of each direct column
+	values   []values   // of each direct column
+	others   *column.Bitmap
+	held     dataMask
+	source   *source
+}
+
+type values struct {
+	keyID fold.KeyID
+	column.Run
 }
 
 // presence tells which of 64 rows have a value, and how many of their run's did before.
@@ -76,7 +94,6 @@ func (s *source) open(l *lens, program *fold.Program) (err error) {
 	if s.MaxID >= l.below {
 		s.visible = b.Search(l.below)
 	}
-	s.at, s.kind = loadDense(&b.At), loadDense(&b.Type.Codes)
 	s.types = make([]fold.TypeID, b.Type.Strings.Len())
 	b.Type.Strings.Each(0, len(s.types), func(code int, name []byte) bool {
 		s.types[code] = program.Type(name)
@@ -85,17 +102,8 @@ func (s *source) open(l *lens, program *fold.Program) (err error) {
 	if paths := program.Needs.Paths; len(paths) > 0 {
 		s.openData(b.Project(paths), program)
 	}
+	s.loadRuns()
 	return nil
-}
-
-func loadDense(c *column.Ints) []denseRun {
-	runs := make([]denseRun, column.Runs(c.Rows()))
-	var run column.Run
-	for i := range runs {
-		c.Load(i, &run)
-		runs[i] = denseRun{Packed: run.Values, unit: column.Pow10[run.Exp]}
-	}
-	return runs
 }
 
 func (s *source) openData(projection *block.Projection, program *fold.Program) {
@@ -115,112 +123,113 @@ func (s *source) openData(projection *block.Projection, program *fold.Program) {
 		if keyID, ok := program.NumberKey(keys[0]); ok && len(keys) == 1 && isValue && c.Kind == block.Numbers {
 			d.keyID = keyID
 			s.numbers |= 1 << len(s.direct)
+			if keyID < math.MaxUint8 {
+				s.held |= 1 << len(s.direct)
+			}
 		}
-		d.load()
 		s.direct = append(s.direct, d)
 	}
 }
 
 const runWords = column.RunRows / 64
 
-func (d *directColumn) load() {
-	d.runs = make([]column.Run, column.Runs(d.Codes.Rows()))
-	d.present = make([]presence, 0, len(d.runs)*runWords)
-	var rows column.Bitmap
-	for i := range d.runs {
-		d.Codes.Load(i, &d.runs[i])
-		d.runs[i].Present(&rows)
-		before := 0
-		for _, word := range &rows {
-			d.present = append(d.present, presence{rows: word, before: before})
-			before += bits.OnesCount64(word)
-		}
-	}
-}
-
 func (s *source) markOthers(c *block.Column) {
-	runs := column.Runs(s.Rows)
 	if s.others == nil {
-		s.others = make([]uint64, runs*runWords)
+		s.others = make([]column.Bitmap, len(s.runs))
 	}
-	var run column.Run
+	var stored column.Run
 	var rows column.Bitmap
-	for i := range runs {
-		c.Codes.Load(i, &run)
-		run.Present(&rows)
-		for w, word := range &rows {
-			s.others[i*runWords+w] |= word
+	for i := range s.others {
+		c.Codes.Load(i, &stored)
+		stored.Present(&rows)
+		s.others[i].Or(&rows)
+	}
+}
+
+func (s *source) loadRuns() {
+	width := len(s.direct)
+	present, all := make([]presence, len(s.runs)*runWords*width), make([]values, len(s.runs)*width)
+	var at, kind column.Run
+	for i := range s.runs {
+		s.block.At.Load(i, &at)
+		s.block.Type.Codes.Load(i, &kind)
+		r := &s.runs[i]
+		*r = run{
+			at: at.Values, kind: kind.Values, unit: column.Pow10[at.Exp], types: s.types, held: s.held, source: s,
+			present: present[i*runWords*width:][:runWords*width], values: all[i*width:][:width],
+		}
+		if s.others != nil {
+			r.others = &s.others[i]
+		}
+		for d := range s.direct {
+			r.values[d].keyID = s.direct[d].keyID
+			s.direct[d].Codes.Load(i, &r.values[d].Run)
+			r.notePresence(d)
 		}
 	}
 }
 
-func (s *source) typeCode(row uint32) int64 {
-	return s.kind[row/column.RunRows].At(int(row % column.RunRows))
-}
-
-func (s *source) atOf(row uint32) int64 {
-	run := &s.at[row/column.RunRows]
-	return run.At(int(row%column.RunRows)) * run.unit
-}
-
-// read fills in cells of this source. It takes a column at a time and does not
-// branch on what it reads, so that the waits for memory overlap.
-func (s *source) read(cells []cell) {
-	for i := range cells {
-		cells[i].at = s.atOf(cells[i].row)
-	}
-	for i := range cells {
-		c := &cells[i]
-		c.kind = s.types[s.typeCode(c.row)]
-	}
-	for d := range s.direct {
-		present := s.direct[d].present
-		for i := range cells {
-			c := &cells[i]
-			c.data |= dataMask(present[c.row/64].rows>>(c.row%64)&1) << (d % 32)
-		}
-	}
-	if s.others == nil {
-		return
-	}
-	for i := range cells {
-		if c := &cells[i]; s.others[c.row/64]>>(c.row%64)&1 != 0 {
-			c.data = projected
-		}
+func (r *run) notePresence(d int) {
+	var rows column.Bitmap
+	r.values[d].Present(&rows)
+	before := 0
+	for i, word := range &rows {
+		r.present[i*len(r.values)+d] = presence{rows: word, before: before}
+		before += bits.OnesCount64(word)
 	}
 }
 
-// locate finds the value of a row that has one.
-func (d *directColumn) locate(row uint32) (run *column.Run, i int) {
-	p := &d.present[row/64]
-	return &d.runs[row/column.RunRows], p.before + bits.OnesCount64(p.rows&(1<<(row%64)-1))
-}
+func (r *run) atOf(place int) int64 { return r.at.At(place) * r.unit }
 
-func (d *directColumn) number(row uint32) fold.Number {
-	run, i := d.locate(row)
-	n := fold.Number{Mant: run.Values.At(i), Exp: int32(run.Exp), Key: d.keyID}
-	if run.Mixed {
-		n.Exp = int32(run.Exps.At(i))
+// dataOf tells where the row at a place has data.
+func (r *run) dataOf(place uint16) (data dataMask) {
+	if r.others != nil && r.others.Has(int(place)) {
+		return projected
 	}
-	return n
+	for d := len(r.values) - 1; d >= 0; d-- {
+		data = data<<1 | dataMask(r.present[int(place/64)*len(r.values)+d].rows>>(place%64)&1)
+	}
+	return data
 }
 
-// appendMember appends a row's value under the keys from a depth on. Two columns
+// rank finds a row's value in a direct column that has one.
+func (r *run) rank(d int, place uint16) int {
+	p := &r.present[int(place/64)*len(r.values)+d]
+	return p.before + bits.OnesCount64(p.rows&(1<<(place%64)-1))
+}
+
+func (v *values) exponent(i int) int {
+	if v.Mixed {
+		return int(v.Exps.At(i))
+	}
+	return v.Exp
+}
+
+func (v *values) number(i int) fold.Number {
+	return fold.Number{Mant: v.Values.At(i), Exp: int32(v.exponent(i)), Key: v.keyID}
+}
+
+// codeAfter returns the end of the codes from one on that have about so many rows.
+func (s *source) codeAfter(from int, rows int64) int {
+	end := s.starts.At(from) + rows
+	return from + sort.Search(s.subjects-from, func(n int) bool { return s.starts.At(from+n) >= end })
+}
+
+// appendMember appends the i-th of some values under the keys from a depth on. Two columns
 // may so give one key twice, which merges just as one object with both members does.
-func (d *directColumn) appendMember(dst []byte, row uint32, depth int, scratch *[]byte) []byte {
+func (d *directColumn) appendMember(dst []byte, v *values, i, depth int, scratch *[]byte) []byte {
 	dst = doc.AppendSized(dst, d.keys[depth])
 	if isLast := depth == len(d.keys)-1; !isLast || !d.isValue {
 		dst, start := doc.Open(dst, doc.Nested)
 		if !isLast {
-			dst = d.appendMember(dst, row, depth+1, scratch)
+			dst = d.appendMember(dst, v, i, depth+1, scratch)
 		}
 		doc.Close(dst, start)
 		return dst
 	}
-	run, i := d.locate(row)
-	switch stored := run.Values.At(i); d.Kind {
+	switch stored := v.Values.At(i); d.Kind {
 	case block.Numbers:
-		return doc.AppendDecimal(dst, stored, int(run.Exps.At(i)))
+		return doc.AppendDecimal(dst, stored, int(v.Exps.At(i)))
 	case block.Texts:
 		*scratch = d.Strings.Append((*scratch)[:0], int(stored))
 		return doc.AppendText(dst, *scratch)

@@ -3,6 +3,7 @@ package stages
 import (
 	"math/bits"
 
+	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/fold"
 )
 
@@ -21,22 +22,25 @@ func (c *census) commutes(program *fold.Program) bool {
 	return program.Commutes
 }
 
-// totalChunk is walkChunk for a program that only counts and adds. The events
-// need no order, so they go straight from the columns to the State.
-func (w *walker) totalChunk(c chunk, visit func(reached fold.Set, postdated bool)) {
-	home := &w.sources[c.source]
-	for code := c.from; code < c.to; code++ {
-		if w.follows[home.slot+code] {
+// totalChunk folds the subjects of a program that only counts and adds. The events
+// need no order, so they go straight from the columns, or their summaries, to the State.
+func (w *walker) totalChunk(c chunk, visit func(state *fold.State, postdated bool)) {
+	first := w.sources[c.source].slot
+	for head := first + c.from; head < first+c.to; head++ {
+		if w.follows(head) {
 			continue
 		}
 		w.state.Reset(w.now)
-		postdated := w.total(home, code)
-		for slot := w.next[home.slot+code]; slot != 0; slot = w.next[slot] {
-			s := &w.sources[w.sourceOf(slot)]
-			postdated = w.total(s, int(slot)-s.slot) || postdated
+		postdated := false
+		for slot := uint32(head); slot != 0; slot = w.next[slot] {
+			if s, code := w.locate(slot); s.summary != nil {
+				s.summary.addTo(w.state, code)
+			} else {
+				postdated = w.total(s, code) || postdated
+			}
 		}
 		if w.state.Settle() {
-			visit(w.state.Reached(), postdated)
+			visit(w.state, postdated)
 		}
 	}
 }
@@ -48,19 +52,19 @@ func (w *walker) total(s *source, code int) (postdated bool) {
 		if int(row) >= s.visible {
 			break
 		}
+		r, place := &s.runs[row/column.RunRows], int(row%column.RunRows)
 		if timed {
-			at := s.atOf(row)
+			at := r.atOf(place)
 			if at > w.asOf {
 				continue
 			}
 			postdated = postdated || at > w.now
 		}
-		kind := s.types[s.typeCode(row)]
-		state.Count(kind)
-		for d := range s.direct {
-			if d := &s.direct[d]; d.present[row/64].rows>>(row%64)&1 != 0 {
-				state.Add(kind, d.number(row))
-			}
+		kind := s.types[r.kind.At(place)]
+		state.Count(kind, 1)
+		for rest := r.dataOf(uint16(place)); rest != 0; rest &= rest - 1 {
+			d := bits.TrailingZeros32(uint32(rest))
+			state.Add(kind, r.values[d].number(r.rank(d, uint16(place))))
 		}
 	}
 	return postdated

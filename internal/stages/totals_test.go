@@ -12,6 +12,7 @@ import (
 	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/local"
 	"github.com/daybook/daybook/internal/must"
+	"github.com/daybook/daybook/internal/stages"
 	"github.com/daybook/daybook/internal/vfs/crashfs"
 )
 
@@ -25,6 +26,15 @@ stages:
 
 // A board of counts and sums takes events in no order. A list of subjects folds them step by step.
 func TestTotalsAgreeWithTheFold(t *testing.T) {
+	for choice := range uint64(3) {
+		t.Run(fmt.Sprint(choice), func(t *testing.T) {
+			stages.Strain(t, choice)
+			checkTotals(t)
+		})
+	}
+}
+
+func checkTotals(t *testing.T) {
 	ctx, r, start := t.Context(), rand.New(rand.NewPCG(1, 2)), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	store := must.Get(local.Open(ctx, "/store", engine.Options{Create: true, FS: crashfs.New(1), Inline: true, BlockRows: 300}))
 	defer func() { must.Do(store.Close()) }()

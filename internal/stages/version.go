@@ -71,15 +71,22 @@ func (l *lens) count(ctx context.Context) (tally, error) {
 	if err != nil {
 		return tally{}, err
 	}
+	c, err := takeCensus(ctx, l, program)
+	if err != nil {
+		return tally{}, err
+	}
+	commutes := c.commutes(program)
+	if commutes {
+		if err := c.summarize(ctx, l, program); err != nil {
+			return tally{}, err
+		}
+	}
 	var found []*classes
-	err = l.share(ctx, program, func(w *walker) func(chunk) error {
+	err = l.share(ctx, c, program, !commutes, func(w *walker) func(chunk) error {
 		cs := new(classes)
 		found = append(found, cs)
-		note := func(reached fold.Set, postdated bool) {
-			number := cs.number(&standing{reached: reached, postdated: postdated}, l.rules)
-			cs.list[number].count++
-		}
-		if w.commutes(program) {
+		note := func(state *fold.State, postdated bool) { cs.count(state, postdated, l.rules) }
+		if commutes {
 			return func(c chunk) error {
 				w.totalChunk(c, note)
 				return nil
@@ -87,7 +94,7 @@ func (l *lens) count(ctx context.Context) (tally, error) {
 		}
 		return w.visiting(func(w *walker) error {
 			state := w.fold()
-			note(state.Reached(), state.Postdated())
+			note(state, state.Postdated())
 			return nil
 		})
 	})

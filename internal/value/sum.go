@@ -92,6 +92,12 @@ func (s *Sum) Value() Value {
 	return Add(total, s.spill.rest)
 }
 
+// Whole returns the total, if that is at hand as an int64.
+func (s *Sum) Whole() (n int64, ok bool) {
+	n = int64(s.total.low)
+	return n, s.exp == 0 && s.spill == nil && s.total.high == n>>63
+}
+
 // Clone returns a Sum that shares nothing with s.
 func (s *Sum) Clone() Sum {
 	clone := *s
