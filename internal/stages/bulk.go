@@ -22,11 +22,9 @@ type chunk struct{ source, from, to int }
 // worker calls start, one at a time, for a visitor of its own. Visitors run under
 // a pages.Guard.
 func (l *lens) walk(ctx context.Context, program *fold.Program, start func() func(*walker) error) error {
-	c, err := takeCensus(ctx, l, program)
-	if err != nil {
-		return err
-	}
-	return l.share(ctx, c, program, true, func(w *walker) func(chunk) error { return w.visiting(start()) })
+	return l.eachCensus(ctx, program, func(c *census) error {
+		return l.share(ctx, c, program, true, func(w *walker) func(chunk) error { return w.visiting(start()) })
+	})
 }
 
 // share hands out the chunks to a walker on each core.

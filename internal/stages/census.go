@@ -8,6 +8,7 @@ import (
 	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/part"
 )
 
 // Each source's slots start at a multiple of slotStride, so that a small table tells whose a slot is.
@@ -28,14 +29,13 @@ type census struct {
 	idsRise bool
 }
 
-func takeCensus(ctx context.Context, l *lens, program *fold.Program) (*census, error) {
+// takeCensus only links the names if there is no program.
+func takeCensus(ctx context.Context, l *lens, parts []*part.Part, program *fold.Program) (*census, error) {
 	c, runs := &census{idsRise: true, owners: []uint32{0}}, 0
-	for _, p := range l.Parts() {
-		if p.MinAt <= l.asOf && p.MinID < l.below {
-			c.idsRise = c.idsRise && (len(c.sources) == 0 || c.sources[len(c.sources)-1].MaxID < p.MinID)
-			c.sources = append(c.sources, source{Part: p, firstRun: runs})
-			runs, c.events = runs+column.Runs(p.Rows), c.events+p.Rows
-		}
+	for _, p := range parts {
+		c.idsRise = c.idsRise && (len(c.sources) == 0 || c.sources[len(c.sources)-1].MaxID < p.MinID)
+		c.sources = append(c.sources, source{Part: p, firstRun: runs})
+		runs, c.events = runs+column.Runs(p.Rows), c.events+p.Rows
 	}
 	c.runs = make([]run, runs)
 	err := each(ctx, len(c.sources), func(i int) error {

@@ -42,6 +42,11 @@ func (x *Index) Misfile() {
 func Strain(t *testing.T, choice uint64) {
 	mask, names, reach, room := tagMask, keptNameBytes, maxReach, summaryBytes
 	t.Cleanup(func() { tagMask, keptNameBytes, maxReach, summaryBytes = mask, names, reach, room })
+	held, pass := heldRows, passBytes
+	t.Cleanup(func() { heldRows, passBytes = held, pass })
+	if choice%5 == 2 {
+		heldRows, passBytes = -1, 3000
+	}
 	switch choice % 4 {
 	case 1:
 		tagMask, maxReach, summaryBytes = 3<<62, -1, 0

@@ -35,6 +35,8 @@ type lens struct {
 	below int64 // so are those with this id or a higher one
 	// live tells that no clock was given, so that the stage index applies.
 	live bool
+	// inPasses tells that a bulk fold's blocks are copies, which should go with their pass.
+	inPasses bool
 }
 
 func newLens(s *snapshot.Snapshot, clocks api.Clocks, wall int64) (*lens, error) {

@@ -102,7 +102,7 @@ func (l *lens) newMember() maker[member] {
 	var cs classes
 	return func(first snapshot.Ref, state *fold.State) member {
 		number := cs.number(&standing{reached: state.Reached(), postdated: state.Postdated()}, l.rules)
-		return member{first: first, id: first.ID(), class: &cs.list[number]}
+		return member{first: l.keepName(first), id: first.ID(), class: &cs.list[number]}
 	}
 }
 

@@ -86,11 +86,13 @@ func (s *source) open(l *lens, program *fold.Program) (err error) {
 	if s.block, err = s.Block(); err != nil {
 		return err
 	}
+	b := s.block
+	if s.subjects, s.visible = b.Subject.Strings.Len(), b.Rows; program == nil {
+		return nil
+	}
 	if s.starts, s.rows, err = s.BySubject(); err != nil {
 		return err
 	}
-	b := s.block
-	s.subjects, s.visible = b.Subject.Strings.Len(), b.Rows
 	if s.MaxID >= l.below {
 		s.visible = b.Search(l.below)
 	}

@@ -71,18 +71,20 @@ func (l *lens) count(ctx context.Context) (tally, error) {
 	if err != nil {
 		return tally{}, err
 	}
-	c, err := takeCensus(ctx, l, program)
-	if err != nil {
-		return tally{}, err
-	}
+	t := newTally(l.rules)
+	err = l.eachCensus(ctx, program, func(c *census) error { return l.countInto(ctx, &t, c, program) })
+	return t, err
+}
+
+func (l *lens) countInto(ctx context.Context, t *tally, c *census, program *fold.Program) error {
 	commutes := c.commutes(program)
 	if commutes {
 		if err := c.summarize(ctx, l, program); err != nil {
-			return tally{}, err
+			return err
 		}
 	}
 	var found []*classes
-	err = l.share(ctx, c, program, !commutes, func(w *walker) func(chunk) error {
+	err := l.share(ctx, c, program, !commutes, func(w *walker) func(chunk) error {
 		cs := new(classes)
 		found = append(found, cs)
 		note := func(state *fold.State, postdated bool) { cs.count(state, postdated, l.rules) }
@@ -98,11 +100,10 @@ func (l *lens) count(ctx context.Context) (tally, error) {
 			return nil
 		})
 	})
-	t := newTally(l.rules)
 	for _, cs := range found {
 		t.add(cs.list, 1)
 	}
-	return t, err
+	return err
 }
 
 // A binding is what a version was derived from, besides the events.
