@@ -30,6 +30,7 @@ func (b *Book) amend(plan func(a *amendment) error) error {
 	if b.shared != nil {
 		return b.amendShared(plan)
 	}
+	defer b.indexGroups()
 	b.committing.Lock()
 	defer b.committing.Unlock()
 	return b.amendHeld(plan)

@@ -85,6 +85,7 @@ func openBook(s *Store, name string) (*Book, error) {
 	}
 	b := &Book{store: s, origin: m.Origin, opts: opts, name: name, dir: dir, brand: m.Brand, node: s.identity.Node, manifest: m}
 	b.shelf = part.NewShelf(opts.FS, filepath.Join(dir, blocksDir))
+	b.shelf.GroupRows = groupBlocks * uint64(opts.BlockRows)
 	if err := b.tidy(); err != nil {
 		return nil, err
 	}

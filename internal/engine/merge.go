@@ -21,6 +21,7 @@ func (b *Book) mergeSmall() {
 		return
 	}
 	defer b.merging.Unlock()
+	defer b.indexGroups()
 	s, err := b.current()
 	if err != nil {
 		return
@@ -33,6 +34,21 @@ func (b *Book) mergeSmall() {
 	}
 	if len(parts)-from >= fanIn {
 		_ = b.merge(parts[from:]) // a failed write stops the book, and reads report a damaged block
+	}
+}
+
+// groupBlocks is how many full blocks share an index of subjects.
+const groupBlocks = 16
+
+// indexGroups is for after the blocks have changed. The caller holds merging.
+func (b *Book) indexGroups() {
+	s, err := b.current()
+	if err != nil {
+		return
+	}
+	defer s.Release()
+	for i := range s.Blocks.Groups {
+		_ = s.Blocks.Groups[i].Index() // reads do without it, and meet any damage themselves
 	}
 }
 
@@ -59,6 +75,7 @@ func (b *Book) Compact(ctx context.Context) error {
 	defer b.shelf.Hurry()()
 	b.merging.Lock()
 	defer b.merging.Unlock()
+	defer b.indexGroups()
 	b.committing.Lock()
 	err := b.writable()
 	if err == nil && b.backlog > 0 {

@@ -55,6 +55,13 @@ func (b *Book) Verify(ctx context.Context) (api.Verification, error) {
 			return v, err
 		}
 	}
+	for i := 0; i < len(s.Blocks.Groups) && len(v.Damaged) == 0; i++ {
+		rebuilt, err := s.Blocks.Groups[i].Verify()
+		v.Rebuilt = append(v.Rebuilt, rebuilt...)
+		if err := report(err); err != nil {
+			return v, err
+		}
+	}
 	if len(v.Damaged) == 0 {
 		v.Damaged = verifyBalances(s, &sheet)
 	}

@@ -74,6 +74,7 @@ type Part struct {
 	block    atomic.Pointer[block.Block]
 	zone     atomic.Pointer[zone.Map]
 	sidecars [sidecarCount]atomic.Pointer[pages.File]
+	group    atomic.Pointer[groupIndex] // of the Group that ends here
 	// subjectSlots is the size of the subject index's table, once that is known.
 	subjectSlots atomic.Int32
 	opening      sync.Mutex // of the block

@@ -20,6 +20,9 @@ import (
 
 // A Shelf is the directory that holds a book's sealed parts.
 type Shelf struct {
+	// GroupRows is how many positions a Group spans, or 0 for no groups.
+	GroupRows uint64
+
 	// hurried counts those who wait for a seal.
 	hurried atomic.Int32
 	// finishing counts the seals that have not let go of their builders yet.

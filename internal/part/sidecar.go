@@ -122,11 +122,13 @@ func (p *Part) replace(s sidecar, failed *pages.File) (*pages.File, error) {
 	return file, err
 }
 
+func expecting(sum uint64) opener {
+	return func(name string, data []byte) (*pages.File, error) { return pages.ExpectMapping(name, data, sum) }
+}
+
 func (p *Part) openSidecar(s sidecar) (*pages.File, error) {
 	sum := p.Sum ^ sidecarFormats[s].version
-	file, err := p.openFile(sidecarFormats[s].name, func(name string, data []byte) (*pages.File, error) {
-		return pages.ExpectMapping(name, data, sum)
-	})
+	file, err := p.openFile(sidecarFormats[s].name, expecting(sum))
 	if err == nil && file.Sum() != sum {
 		return nil, api.ErrDamaged
 	}

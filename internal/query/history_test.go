@@ -3,6 +3,7 @@ package query_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/lists"
 	"github.com/daybook/daybook/internal/must"
+	"github.com/daybook/daybook/internal/reference"
+	"github.com/daybook/daybook/internal/row"
 )
 
 // A history that is read again comes from memory. It must equal a scan, whatever happened in between.
@@ -39,5 +42,45 @@ func TestAHistoryReadAgainIsCurrent(t *testing.T) {
 				clear(e.Data) // the events are the caller's own
 			}
 		}
+	}
+}
+
+func TestGroupsOfBlocksHideNoSubject(t *testing.T) {
+	const subjects = 300
+	r := rand.New(rand.NewPCG(5, 5))
+	events := make([]reference.Event, 900)
+	for i := range events {
+		events[i] = reference.Event{Subject: fmt.Sprint("s", r.IntN(subjects)), Type: "noted"}
+	}
+	f := newFixture(t, time.UTC, 20, events)
+	check := func(t *testing.T) {
+		want := map[string][]string{}
+		for _, e := range f.events {
+			want[e.Subject] = append(want[e.Subject], e.ID)
+		}
+		for i := range subjects + 20 {
+			var got []string
+			subject := fmt.Sprint("s", i)
+			for _, e := range must.Get(lists.Collect(f.Events(t.Context(), api.Query{Subject: subject}))) {
+				got = append(got, e.ID.String())
+			}
+			if !slices.Equal(got, want[subject]) {
+				t.Fatalf("%s has %v, want %v", subject, got, want[subject])
+			}
+		}
+	}
+	asked := func() (parts int) {
+		for _, g := range f.snapshot(t).Blocks.Groups[:2] {
+			parts += len(g.AppendCandidates(nil, row.Hash([]byte("absent"))))
+		}
+		return parts
+	}
+	must.Get(f.Erase(t.Context(), "s7")) // which replaces some blocks of each group
+	if n := asked(); n > 8 {
+		t.Errorf("%d blocks of two groups are asked for a subject that none has", n)
+	}
+	f.inEveryState(t, check)
+	if v := must.Get(f.Verify(t.Context())); !slices.Contains(v.Rebuilt, f.files(t, "group.idx")[0]) || asked() > 8 {
+		t.Errorf("Verify did not mend the groups' indexes: %+v", v)
 	}
 }

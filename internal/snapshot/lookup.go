@@ -51,16 +51,25 @@ func (r Ref) Position() uint64 {
 func (b *Blocks) mayHave(dst []*part.Part, hash uint64) []*part.Part {
 	damage := pages.Guard(func() {
 		var hints pages.Hints
-		for _, p := range b.Parts {
+		for i := range b.Groups {
+			b.Groups[i].Hint(&hints, hash)
+		}
+		hints.Flush()
+		var partsRoom [64]*part.Part
+		candidates := partsRoom[:0]
+		for i := range b.Groups {
+			candidates = b.Groups[i].AppendCandidates(candidates, hash)
+		}
+		for _, p := range candidates {
 			p.ExpectSubjects()
 		}
-		for _, p := range b.Parts {
+		for _, p := range candidates {
 			p.HintSubject(&hints, hash)
 		}
 		hints.Flush()
-		var room [16]int
-		codes := room[:0]
-		for _, p := range b.Parts {
+		var codesRoom [16]int
+		codes := codesRoom[:0]
+		for _, p := range candidates {
 			if code, maybe := p.GuessSubject(&hints, hash); maybe {
 				dst, codes = append(dst, p), append(codes, code)
 			}

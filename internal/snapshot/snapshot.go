@@ -16,7 +16,8 @@ import (
 
 // Blocks is one manifest's sealed parts, which stay open while it is held.
 type Blocks struct {
-	Parts []*part.Part // in order of position
+	Parts  []*part.Part // in order of position
+	Groups []part.Group // the same parts
 	// Serial tells the set from any other in this process.
 	Serial uint64
 	// lastID is the highest id's integer, or the most there is if some arrived out of order.
@@ -29,7 +30,7 @@ var serials atomic.Uint64
 
 // NewBlocks returns the parts, held once. The last Release calls gone.
 func NewBlocks(parts []*part.Part, gone func()) *Blocks {
-	b := &Blocks{Parts: parts, Serial: serials.Add(1), gone: gone, lastID: -1}
+	b := &Blocks{Parts: parts, Groups: part.Groups(parts), Serial: serials.Add(1), gone: gone, lastID: -1}
 	for _, p := range parts {
 		p.Hold()
 		if p.Shuffled || p.MinID <= b.lastID {
