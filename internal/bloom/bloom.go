@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/column"
@@ -55,8 +56,10 @@ func MayHold(file *pages.File, hash uint64) bool {
 
 // Build returns the content of bloom.idx. It needs a pages.Guard.
 func Build(b *block.Block) []byte {
-	c := collector{hashes: make([]uint64, 0, b.Rows), recent: make([]number, 1<<min(bits.Len(uint(b.Rows)), 16))}
-	zone.Walk(b, &c)
+	c := collectors.Get().(*collector)
+	defer collectors.Put(c)
+	c.reset(b.Rows)
+	zone.Walk(b, c)
 	size := (distinct(c.hashes)*bitsPerValue/(8*lineSize) + 1) * lineSize
 	out := make([]byte, size, size+pages.Overhead(size))
 	for _, h := range c.hashes {
@@ -89,6 +92,17 @@ type collector struct {
 	recent  []number
 	columns int32
 	values  [column.RunRows]int64
+}
+
+var collectors = sync.Pool{New: func() any { return new(collector) }}
+
+func (c *collector) reset(rows int) {
+	if cap(c.hashes) < rows/2 {
+		c.hashes = make([]uint64, 0, rows)
+	}
+	size := 1 << min(bits.Len(uint(rows)), 16)
+	c.hashes, c.recent, c.columns = c.hashes[:0], slices.Grow(c.recent[:0], size)[:size], 0
+	clear(c.recent)
 }
 
 type number struct {

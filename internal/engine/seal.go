@@ -22,6 +22,9 @@ func (b *Book) startSeal() error {
 		return b.fail(err)
 	}
 	full, draft := b.head.View, b.head.Draft
+	if draft != nil {
+		draft.Last()
+	}
 	at := checkpoint{Log: b.mark, Next: full.End(), State: b.state.clone()}
 	b.head, b.backlog = head.New(at.Next), 0
 	b.show(func(s *snapshot.Snapshot) { s.Heads = append(s.Heads, b.head.View) })

@@ -90,12 +90,14 @@ var spare sync.Pool
 const manyPlaces = 1 << 15
 
 func grown(places []place) []place {
+	size := 2 * len(places) // append would grow it in smaller steps
 	if len(places) >= manyPlaces {
 		if room, ok := spare.Get().(*[]place); ok && cap(*room) > len(places) {
 			return append((*room)[:0], places...)
 		}
+		size = max(size, block.MaxRows/2) // its pages cost nothing until they are written
 	}
-	return slices.Grow(places, len(places)) // append would grow it in smaller steps
+	return append(make([]place, 0, max(size, 8)), places...)
 }
 
 // Recycle gives a whole head's memory to later ones. Nothing may read any view of it again.

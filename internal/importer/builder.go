@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"runtime"
@@ -44,7 +45,12 @@ func (j *job) newDecoder() func(*chunk) {
 	b := &builder{job: j}
 	decode := j.format.decoder(b)
 	return func(c *chunk) {
-		b.c = c
+		if b.c = c; cap(c.batch.Rows) == 0 && j.survey == nil {
+			// Growing in append's steps would leave five times as much garbage.
+			lines := bytes.Count(c.data, newline) + 1
+			rows := min(lines, len(c.data)/32)
+			c.batch.Rows, c.batch.Items, c.spans = make([]byte, 0, len(c.data)+64*rows), make([]row.Item, 0, rows+rows/8), make([]span, 0, rows+rows/8)
+		}
 		decode()
 	}
 }

@@ -12,31 +12,48 @@ import (
 func BuildSubjects(b *block.Block) []byte {
 	subjects := b.Subject.Strings.Len()
 	t := newTable(subjects, 75, 3*(subjects+b.Rows))
+	hashes := make([]uint64, 0, column.BatchRows)
 	b.Subject.Strings.Each(0, subjects, func(code int, name []byte) bool {
 		block.GiveWay(code)
-		t.add(row.Hash(name), code)
+		if hashes = append(hashes, row.Hash(name)); len(hashes) == cap(hashes) || code == subjects-1 {
+			// In a loop of their own, the cache misses overlap.
+			for i, hash := range hashes {
+				t.add(hash, code+1-len(hashes)+i)
+			}
+			hashes = hashes[:0]
+		}
 		return true
 	})
 
-	codes, starts := make([]uint32, 0, b.Rows), make([]uint32, subjects+2)
-	var run column.Run
-	for r := range column.Runs(b.Rows) {
-		b.Subject.Codes.Load(r, &run)
-		for i := range run.Rows {
-			code := run.Values.At(i)
-			codes = append(codes, uint32(code))
+	room, release := zeros(b.Rows + subjects + 2)
+	defer release()
+	rows, starts := room[:b.Rows], room[b.Rows:]
+	eachRun(&b.Subject.Codes, func(_ int, codes []int64) {
+		for _, code := range codes {
 			starts[code+2]++
 		}
-	}
+	})
 	for i := 2; i < len(starts); i++ {
 		starts[i] += starts[i-1]
 	}
-	rows := make([]uint32, b.Rows)
-	for i, code := range codes {
-		rows[starts[code+1]] = uint32(i)
-		starts[code+1]++
-	}
+	eachRun(&b.Subject.Codes, func(first int, codes []int64) {
+		for i, code := range codes {
+			rows[starts[code+1]] = uint32(first + i)
+			starts[code+1]++
+		}
+	})
 	return column.AppendArray(column.AppendArray(t, starts[:subjects+1]), rows)
+}
+
+// eachRun visits the values of a column that has one for every row.
+func eachRun(c *column.Ints, visit func(first int, values []int64)) {
+	var run column.Run
+	values := make([]int64, min(c.Rows(), column.RunRows))
+	for r := range column.Runs(c.Rows()) {
+		c.Load(r, &run)
+		run.Values.Unpack(values[:run.Rows])
+		visit(r*column.RunRows, values[:run.Rows])
+	}
 }
 
 // Subjects lists a block's rows by subject. Those of the subject with a code in

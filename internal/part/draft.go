@@ -2,7 +2,6 @@ package part
 
 import (
 	"cmp"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -23,6 +22,7 @@ const (
 type Draft struct {
 	shelf   *Shelf
 	builder *block.Builder
+	last    bool
 	// These two belong to the lane of fields.
 	description description
 	keys        *[]uint64 // hashes
@@ -64,7 +64,7 @@ func (d *Draft) addFields(events []row.Fields, positions []uint64) {
 	d.description.add(events, positions)
 	keys := *d.keys
 	if cap(keys)-len(keys) < len(events) {
-		keys = slices.Grow(keys, max(len(events), len(keys)))
+		keys = append(make([]uint64, 0, 4*len(keys)+len(events)), keys...) // unlike append's, this room is not touched
 	}
 	for i := range events {
 		if key := events[i].Key; len(key) > 0 {
@@ -128,11 +128,19 @@ func (d *Draft) hindmost() (found *lane) {
 // spare is the memory of the last block that was sealed.
 var spare atomic.Pointer[[]byte]
 
+// Last tells that the draft is about to be sealed, so that the next may wait for its memory.
+func (d *Draft) Last() {
+	if !d.last {
+		d.last = true
+		d.shelf.finishing.Add(1)
+	}
+}
+
 // Seal is [Shelf.Seal] for a source that starts with the draft's events. It ends the draft.
 func (d *Draft) Seal(source block.Source) (*Part, error) {
 	buf := cmp.Or(spare.Swap(nil), new([]byte))
 	defer spare.Store(buf)
-	d.shelf.finishing.Add(1)
+	d.Last()
 	d.complete(source)
 	info := d.description.Info
 	if d.description.unsorted {
