@@ -58,6 +58,18 @@ func (p *Packed) betweenVector(dst *Bitmap, n int, low, span uint64) int {
 	return 8 * octets
 }
 
+func (s *survey) take(t *texts, at int) {
+	if !vectors {
+		s.takePlain(t, at)
+		return
+	}
+	length := int(t.bounds[1])
+	surveyAVX2(s, &t.bytes[at : (t.len()-1)*length+at+surveyed][0], t.len(), length)
+}
+
+//go:noescape
+func surveyAVX2(s *survey, texts *byte, n, length int)
+
 func extract(word, mask uint64) uint64 {
 	if vectors {
 		return extractBMI2(word, mask)

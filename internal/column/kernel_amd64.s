@@ -97,3 +97,49 @@ TEXT ·depositBMI2(SB), NOSPLIT, $0-24
 	PDEPQ mask+8(FP), AX, AX
 	MOVQ  AX, ret+16(FP)
 	RET
+
+#define SPREAD(value, x, y) \
+	MOVL         value, AX; \
+	VMOVD        AX, x;     \
+	VPBROADCASTB x, y
+
+// BEYOND leaves 0 in each byte of out where Y0 is from low through low + span.
+#define BEYOND(low, span, out) \
+	VPSUBB   low, Y0, out; \
+	VPSUBUSB span, out, out
+
+// func surveyAVX2(s *survey, texts *byte, n, length int)
+TEXT ·surveyAVX2(SB), NOSPLIT, $0-32
+	MOVQ s+0(FP), DI
+	MOVQ texts+8(FP), SI
+	MOVQ n+16(FP), CX
+	MOVQ length+24(FP), DX
+	SPREAD($0x30, X8, Y8)   // 0
+	SPREAD($0x61, X9, Y9)   // a
+	SPREAD($0x41, X10, Y10) // A
+	SPREAD($9, X11, Y11)
+	SPREAD($5, X12, Y12)
+	VMOVDQU (SI), Y13
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+
+loop:
+	VMOVDQU (SI), Y0
+	BEYOND(Y8, Y11, Y1)
+	BEYOND(Y9, Y12, Y2)
+	BEYOND(Y10, Y12, Y3)
+	VPXOR   Y13, Y0, Y0
+	VPMINUB Y1, Y2, Y2
+	VPMINUB Y1, Y3, Y3
+	VPOR    Y0, Y4, Y4
+	VPOR    Y2, Y5, Y5
+	VPOR    Y3, Y6, Y6
+	ADDQ    DX, SI
+	DECQ    CX
+	JNZ     loop
+	VMOVDQU Y4, survey_varies(DI)
+	VMOVDQU Y5, survey_notLower(DI)
+	VMOVDQU Y6, survey_notUpper(DI)
+	VZEROUPPER
+	RET

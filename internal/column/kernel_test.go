@@ -56,3 +56,26 @@ func TestKernelsAtEveryWidth(t *testing.T) {
 		}
 	}
 }
+
+func TestASurveyClassifiesEveryByte(t *testing.T) {
+	for c := range 256 {
+		for _, length := range []int{1, 9, 32, 45} {
+			var group texts
+			text := slices.Repeat([]byte("7"), length)
+			group.add(text)
+			place := c % length
+			text[place] = byte(c)
+			group.add(text)
+			group.bytes = slices.Grow(group.bytes, surveyed)
+			for _, take := range []func(*survey, *texts, int){(*survey).take, (*survey).takePlain} {
+				var s survey
+				take(&s, &group, place/surveyed*surveyed)
+				i := place % surveyed
+				got := [...]bool{s.varies[i] == 0, s.notLower[i] == 0, s.notUpper[i] == 0}
+				if want := [...]bool{c == '7', slices.Contains([]byte("0123456789abcdef"), byte(c)), slices.Contains([]byte("0123456789ABCDEF"), byte(c))}; got != want {
+					t.Fatalf("%q at %d of %d: constant, lower and upper are %v", byte(c), place, length, got)
+				}
+			}
+		}
+	}
+}

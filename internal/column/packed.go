@@ -78,11 +78,26 @@ func appendPacked[T integer](dst []byte, values []T, base int64, width uint) []b
 	if width == 0 {
 		return dst
 	}
-	w := newBitWriter(dst, packedSize(len(values), width))
-	for _, v := range values {
-		w.write(uint64(int64(v)-base), width)
+	at, size := len(dst), packedSize(len(values), width)
+	out := slices.Grow(dst, size+8)[:at+size+8]
+	if width == 64 {
+		for i, v := range values {
+			binary.LittleEndian.PutUint64(out[at+8*i:], uint64(int64(v)-base))
+		}
+		return out[:len(dst)+size]
 	}
-	return w.finish()
+	// Storing the word every time needs no branch. With what is pending, a value has at most 64 bits.
+	var pending uint64
+	var used uint
+	for _, v := range values {
+		pending |= uint64(int64(v)-base) << (used & 7)
+		binary.LittleEndian.PutUint64(out[at:at+8], pending)
+		used += width
+		at += int(used / 8)
+		pending >>= used &^ 7
+		used &= 7
+	}
+	return out[:len(dst)+size]
 }
 
 // A bitWriter appends bits, lowest first, into room that it reserves at the start.

@@ -66,7 +66,7 @@ func (w *StringsWriter) reset() {
 }
 
 func (w *StringsWriter) flush() {
-	w.pending.bytes = slices.Grow(w.pending.bytes, 8) // templates load whole words
+	w.pending.bytes = slices.Grow(w.pending.bytes, surveyed) // templates load whole words
 	w.data = reserve(w.data, len(w.pending.bytes))
 	if !w.writeNumbered() && !w.writeTemplated() && !w.writePatterned() {
 		w.writePlain()

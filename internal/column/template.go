@@ -47,9 +47,9 @@ func findTemplate(t *texts) (template, bool) {
 	}
 	form := append(template{byte(len(first))}, first...)
 	open := 0 // the last field, while it may grow
-	for at := 0; at < len(first); at += 8 {
+	for at := 0; at < len(first); at += surveyed {
 		classes := classify(t, at)
-		for i, class := range classes[:min(8, len(first)-at)] {
+		for i, class := range classes[:min(surveyed, len(first)-at)] {
 			switch {
 			case class == constant:
 				open = 0
@@ -64,26 +64,43 @@ func findTemplate(t *texts) (template, bool) {
 	return form, true
 }
 
-// classify finds the narrowest class for each of eight places.
-func classify(t *texts, at int) (classes [8]byte) {
-	first := load(t.bytes, at)
-	var varies uint64
-	lower, upper := uint64(highs), uint64(highs)
-	for _, start := range t.bounds[:t.len()] {
-		word := load(t.bytes, int(start)+at)
-		varies |= word ^ first
-		ascii := word &^ highs
-		digit := within(ascii, '0', '9')
-		lower &= (digit | within(ascii, 'a', 'f')) &^ word
-		upper &= (digit | within(ascii, 'A', 'F')) &^ word
+// surveyed is how many places are classified at a time. Texts need that much capacity after them.
+const surveyed = 32
+
+// A survey has a byte for each place, which is 0 unless some string there is other
+// than the first, other than lower-case hex, or other than upper-case hex.
+type survey struct{ varies, notLower, notUpper [surveyed]byte }
+
+func (s *survey) takePlain(t *texts, at int) {
+	for i := 0; i < surveyed && at+i < int(t.bounds[1]); i += 8 {
+		first := load(t.bytes, at+i)
+		var varies uint64
+		lower, upper := uint64(highs), uint64(highs)
+		for _, start := range t.bounds[:t.len()] {
+			word := load(t.bytes, int(start)+at+i)
+			varies |= word ^ first
+			ascii := word &^ highs
+			digit := within(ascii, '0', '9')
+			lower &= (digit | within(ascii, 'a', 'f')) &^ word
+			upper &= (digit | within(ascii, 'A', 'F')) &^ word
+		}
+		binary.LittleEndian.PutUint64(s.varies[i:], varies)
+		binary.LittleEndian.PutUint64(s.notLower[i:], lower^highs)
+		binary.LittleEndian.PutUint64(s.notUpper[i:], upper^highs)
 	}
+}
+
+// classify finds the narrowest class for each of some places, in strings of one length.
+func classify(t *texts, at int) (classes [surveyed]byte) {
+	var s survey
+	s.take(t, at)
 	for i := range classes {
-		switch shift := 8 * i; {
-		case byte(varies>>shift) == 0:
+		switch {
+		case s.varies[i] == 0:
 			classes[i] = constant
-		case byte(lower>>shift) != 0:
+		case s.notLower[i] == 0:
 			classes[i] = lowerHex
-		case byte(upper>>shift) != 0:
+		case s.notUpper[i] == 0:
 			classes[i] = upperHex
 		default:
 			classes[i] = raw

@@ -70,8 +70,6 @@ type TextWriter struct {
 	slots, spareSlots []uint64
 	// recent spares most of the search in a column that has proved to repeat a few short strings.
 	recent *[1 << recentBits]shortText
-	// warmed keeps the loads of findAll from being optimised away.
-	warmed byte
 }
 
 // Reset makes the writer as new, and keeps most of its memory.
@@ -116,34 +114,33 @@ func (w *TextWriter) AddGiven(first int, batch [][]byte) {
 	}
 }
 
-// findAll first walks a large dictionary for all the strings a step at a time, so that their cache misses overlap.
+// findAll walks a large dictionary for several strings at once, so that their cache misses overlap.
 func (w *TextWriter) findAll(codes []int64, batch [][]byte) {
 	for 2*(w.known.len()+len(batch)) >= len(w.slots) {
 		w.grow()
 	}
-	var hashes, steps [BatchRows]uint32
-	for i, text := range batch {
-		hashes[i] = hashOf(text)
-	}
-	at := steps[:len(batch)]
-	for i := range at {
-		slot := w.slots[int(hashes[i])&(len(w.slots)-1)]
-		code := uint32(slot) - 1
-		if uint32(slot>>32) != hashes[i] || slot == 0 {
-			code = 0
+	var hashes, likely [BatchRows]uint32
+	var hints pages.Hints
+	mask := uint32(len(w.slots) - 1)
+	// Each stage works some strings behind the one before, whose loads have arrived by then.
+	const stride = 16
+	window := func(from int) (int, int) { return max(from, 0), min(from+stride, len(batch)) }
+	for lead := 0; lead < len(batch)+3*stride; lead += stride {
+		for i, end := window(lead); i < end; i++ {
+			hashes[i] = hashOf(batch[i])
+			pages.Hint(&hints, &w.slots[hashes[i]&mask])
 		}
-		at[i] = code
-	}
-	for i := range at {
-		at[i] = min(w.known.bounds[at[i]], uint32(len(w.known.bytes)-1))
-	}
-	var warmed byte
-	for i := range at {
-		warmed += w.known.bytes[at[i]]
-	}
-	w.warmed = warmed
-	for i, text := range batch {
-		codes[i] = int64(w.find(text, hashes[i]))
+		for i, end := window(lead - stride); i < end; i++ {
+			likely[i] = max(uint32(w.slots[hashes[i]&mask]), 1) - 1
+			pages.Hint(&hints, &w.known.bounds[likely[i]])
+		}
+		for i, end := window(lead - 2*stride); i < end; i++ {
+			pages.Hint(&hints, &w.known.bytes[min(int(w.known.bounds[likely[i]]), len(w.known.bytes)-1)])
+		}
+		hints.Flush()
+		for i, end := window(lead - 3*stride); i < end; i++ {
+			codes[i] = int64(w.find(batch[i], hashes[i]))
+		}
 	}
 }
 

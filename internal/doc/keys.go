@@ -78,15 +78,19 @@ func (m *keyMarks) add(sized []byte) {
 	m.seen[mark/64] |= 1 << (mark % 64)
 }
 
+func (m *keyMarks) addAll(o Object) {
+	for len(o) > 0 {
+		_, v, after := o.Next()
+		m.add(o[:len(o)-len(v)-len(after)])
+		o = after
+	}
+}
+
 // RepeatedKey finds a key that a writer has appended twice.
 func (o Object) RepeatedKey() (key []byte, found bool) {
 	var marks keyMarks
-	for rest := o; len(rest) > 0; {
-		_, v, after := rest.Next()
-		if marks.add(rest[:len(rest)-len(v)-len(after)]); marks.clashes != 0 {
-			return o.searchRepeat()
-		}
-		rest = after
+	if marks.addAll(o); marks.clashes != 0 {
+		return o.searchRepeat()
 	}
 	return nil, false
 }

@@ -20,7 +20,13 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("%s, at offset %d", e.
 // of json, and returns all of dst. It refuses repeated keys, invalid UTF-8, lone
 // surrogates and nesting past MaxDepth. An error is a [*SyntaxError].
 func ParseObject(dst, json []byte) (Object, error) {
-	s := Scanner{src: json}
+	var s Scanner
+	return s.ParseObject(dst, json)
+}
+
+// ParseObject is [ParseObject] with what the scanner has learnt.
+func (s *Scanner) ParseObject(dst, json []byte) (Object, error) {
+	s.Reset(json)
 	out := s.Object(dst)
 	if s.End(); s.err != nil {
 		return dst, s.err
@@ -35,6 +41,7 @@ type Scanner struct {
 	pos       int
 	err       *SyntaxError
 	unescaped []byte
+	guesses   *guesses // nil unless it learns
 }
 
 // Reset starts on new input.
@@ -192,32 +199,62 @@ func (s *Scanner) members(dst []byte, opening, depth int) ([]byte, int) {
 		return dst, i + 1
 	}
 	start := len(dst)
+	// While the keys follow the guesses, link leads to the next. Otherwise marks has them all.
+	var link **guess
 	var marks keyMarks
+	var peers *level
+	if s.guesses != nil {
+		peers = &s.guesses.depths[min(depth, len(s.guesses.depths))-1]
+		link = peers.start()
+	}
 	for {
-		if c != '"' {
-			return dst, s.expected(i, "a key in double quotes")
+		var known *guess
+		if link != nil {
+			known = (*link).find(s.src, i)
 		}
-		key := len(dst)
-		dst, i = s.sized(dst, i)
-		marks.add(dst[key:])
-		if c, i = token(s.src, i); c != ':' {
-			return dst, s.expected(i, "':'")
+		if known != nil {
+			dst, i, link = append(dst, known.sized...), i+len(known.text), &known.next
+		} else if dst, i, link = s.key(dst, i, start, link, &marks); s.err != nil {
+			return dst, i
 		}
-		dst, i = s.value(dst, i+1, depth)
+		dst, i = s.value(dst, i, depth)
 		if c, i = token(s.src, i); c != ',' {
 			break
 		}
-		c, i = token(s.src, i+1)
+		_, i = token(s.src, i+1)
 	}
 	if c != '}' {
 		return dst, s.expected(i, "',' or '}'")
 	}
-	if marks.clashes != 0 {
+	if link != nil {
+		peers.since = 0
+	} else if marks.clashes != 0 {
 		if key, found := Object(dst[start:]).searchRepeat(); found {
 			return dst, s.fail(opening, fmt.Sprintf("the key %.80q is repeated in an object", string(key)))
 		}
 	}
 	return dst, i + 1
+}
+
+// key reads a key that was not guessed, and its colon. The object's members begin at start in dst.
+func (s *Scanner) key(dst []byte, opening, start int, link **guess, marks *keyMarks) (_ []byte, end int, next **guess) {
+	if opening == len(s.src) || s.src[opening] != '"' {
+		return dst, s.expected(opening, "a key in double quotes"), nil
+	}
+	at := len(dst)
+	dst, end = s.sized(dst, opening)
+	c, end := token(s.src, end)
+	if c != ':' {
+		return dst, s.expected(end, "':'"), nil
+	}
+	if link != nil {
+		if g := s.guesses.add(link, dst[start:at], s.src[opening:end+1], dst[at:]); g != nil {
+			return dst, end + 1, &g.next
+		}
+		marks.addAll(dst[start:at])
+	}
+	marks.add(dst[at:])
+	return dst, end + 1, nil
 }
 
 // number reads decimals of up to 18 digits itself, and leaves the rest to longNumber.

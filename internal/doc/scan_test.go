@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -78,6 +79,41 @@ func TestParseObjectDoesNotAllocate(t *testing.T) {
 }
 
 // A quadratic search would take minutes here.
+func TestLearningChangesNoResult(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	keys := []string{`"a"`, `"\u0061"`, `"b" `, `""`, `"sixteen bytes"`, `"longer than the two words"`, `"longer than the two worms"`, `"é"`, `"` + strings.Repeat("k", 70) + `"`}
+	var object func(depth, spread int) string
+	object = func(depth, spread int) string {
+		members := make([]string, r.IntN(5))
+		for i := range members {
+			key, value := keys[(2*i+r.IntN(min(spread, len(keys))))%len(keys)], "1"
+			if r.IntN(spread) > len(keys) {
+				key = fmt.Sprintf(`"k%d"`, r.IntN(spread))
+			}
+			if depth < 6 && r.IntN(3) == 0 {
+				value = object(depth+1, spread)
+			}
+			members[i] = key + ":" + value
+		}
+		return "{" + strings.Join(members, ", ") + "}"
+	}
+	var learner Scanner
+	learner.Learn()
+	for i := range 60000 {
+		text := []byte(object(0, []int{1, 3, 9, 30, 2, 14}[i/10000]))
+		switch at := r.IntN(len(text)); r.IntN(20) {
+		case 0:
+			text = text[:at]
+		case 1:
+			text[at] = `":,{} `[r.IntN(6)]
+		}
+		want, wantErr := ParseObject(nil, text)
+		if got, err := learner.ParseObject(nil, text); !bytes.Equal(got, want) || fmt.Sprint(err) != fmt.Sprint(wantErr) {
+			t.Fatalf("%s gave %q and %v, want %q and %v", text, got, err, want, wantErr)
+		}
+	}
+}
+
 func TestManyKeys(t *testing.T) {
 	const count = 100_000
 	var rising, falling []string

@@ -119,8 +119,19 @@ func (a *admission) admit(c *call) (err error) {
 	return nil
 }
 
-// touchRows is how many keys' slots are loaded ahead at a time.
-const touchRows = 128
+const (
+	// touchRows is how many events' accounts, or calls' keys, are loaded ahead at a time.
+	touchRows = 128
+	// keysAhead is how many of a call's keys load while as many are judged.
+	keysAhead = 8
+)
+
+func (a *admission) touchKeys(items []row.Item) {
+	for i := range items {
+		a.hashes[i] = items[i].KeyHash
+	}
+	a.keyring.touch(a.hashes[:len(items)])
+}
 
 func (a *admission) touchAccounts(batch *row.Batch, from, to int) {
 	if a.balances == nil {
@@ -152,13 +163,11 @@ func (a *admission) judgeAll(c *call) (refused int, err error) {
 	items := c.batch.Items
 	for i := range items {
 		if i%touchRows == 0 && len(items) > 1 {
-			end := min(i+touchRows, len(items))
-			for j := range items[i:end] {
-				a.hashes[j] = items[i+j].KeyHash
-			}
 			a.tendAtlas()
-			a.keyring.touch(a.hashes[:end-i])
-			a.touchAccounts(c.batch, i, end)
+			a.touchAccounts(c.batch, i, min(i+touchRows, len(items)))
+		}
+		if i%keysAhead == 0 && i+keysAhead < len(items) {
+			a.touchKeys(items[i+keysAhead : min(i+2*keysAhead, len(items))])
 		}
 		if err := a.judge(&items[i], c.batch.Row(i), &c.results[i]); err != nil {
 			return -1, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/daybook/daybook/internal/index"
 	"github.com/daybook/daybook/internal/keys"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
@@ -23,6 +24,7 @@ type keyring struct {
 	atlas            *atlas
 	charting         <-chan *atlas // nil unless one is being made
 
+	hints     pages.Hints
 	positions []uint64
 	parts     []*part.Part
 	rows      []int
@@ -54,19 +56,16 @@ func (k *keyring) add(hash, position uint64, flags row.Flags) {
 
 func (k *keyring) remove(hash, position uint64) { k.set.Remove(hash*k.seed, position) }
 
-// touch loads what the keys with some hashes will need, and spoils the hashes.
+// touch starts loading what the keys with some hashes will need, and spoils the hashes.
 func (k *keyring) touch(hashes []uint64) {
-	if k.atlas != nil {
-		var kept [touchRows]uint64
-		for i, hash := range hashes {
-			kept[i] = hash & index.KeptBits
+	for i, hash := range hashes {
+		if k.atlas != nil {
+			k.atlas.directory.Hint(&k.hints, hash&index.KeptBits)
 		}
-		k.atlas.directory.Touch(kept[:len(hashes)])
-	}
-	for i := range hashes {
 		hashes[i] *= k.seed
 	}
-	k.set.Touch(hashes)
+	k.set.Hint(&k.hints, hashes)
+	k.hints.Flush()
 }
 
 // rowsPerProbe keeps a short command from starting an atlas, however large the book.

@@ -3,6 +3,7 @@ package head
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 	"sync"
 
@@ -25,7 +26,12 @@ type View struct {
 	chunks [][]byte
 	places []place
 	caches *caches
+	// No event's id is outside these.
+	minID, maxID int64
 }
+
+// MayHave reports false only if no event has an id's integer.
+func (v *View) MayHave(id int64) bool { return v.minID <= id && id <= v.maxID }
 
 // A place holds no pointer, so that the collector need not read a million of them.
 type place struct{ chunk, start, end uint32 }
@@ -59,7 +65,9 @@ type Head struct {
 }
 
 // New returns an empty head whose first event will have the given position.
-func New(first uint64) *Head { return &Head{View: View{First: first, caches: new(caches)}} }
+func New(first uint64) *Head {
+	return &Head{View: View{First: first, caches: new(caches), minID: math.MaxInt64}}
+}
 
 // Begin starts a record with a prefix and room for so many rows of so many bytes in all.
 func (h *Head) Begin(prefix byte, rows, bytes int) {
@@ -118,6 +126,7 @@ func (h *Head) Add(r row.Row) row.Row {
 	chunk := doc.AppendSized(h.chunks[last][:h.used], []byte(r))
 	h.bytes += len(chunk) - h.used
 	h.used = len(chunk)
+	h.minID, h.maxID = min(h.minID, r.ID()), max(h.maxID, r.ID())
 	if len(h.places) == cap(h.places) {
 		h.places = grown(h.places)
 	}

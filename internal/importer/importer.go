@@ -37,7 +37,7 @@ type Sink interface {
 // the calling goroutine alone; callbacks come from another, one at a time.
 func Run(ctx context.Context, file io.Reader, opts api.ImportOptions, zone *time.Location,
 	open func() (Sink, error)) (api.ImportSummary, error) {
-	return run(ctx, file, opts, zone, open, sizes{survey: 128 << 10, chunk: 2 << 20})
+	return run(ctx, file, opts, zone, open, sizes{survey: 128 << 10, chunk: 1 << 20})
 }
 
 // sizes are the bytes of input in a chunk of each pass.

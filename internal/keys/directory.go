@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"sync"
 	"unsafe"
+
+	"github.com/daybook/daybook/internal/pages"
 )
 
 // MaxOwners is how many places a Directory can tell apart.
@@ -22,8 +24,7 @@ const (
 // bytes for each. About one lookup in twelve names an owner wrongly. It is filled a
 // slice at a time, and may then be read by one goroutine.
 type Directory struct {
-	lines   []line
-	touched byte // keeps Touch's loads from being optimised away
+	lines []line
 
 	mu sync.Mutex
 	// spilled has what did not fit in its line. Unlike probing onward, it costs no other line anything.
@@ -131,13 +132,9 @@ func (d *Directory) Find(hash uint64) (owners Owners) {
 	}
 }
 
-// Touch loads what Find will need for a batch, so that the cache misses overlap.
-func (d *Directory) Touch(hashes []uint64) {
-	var sum byte
-	for _, hash := range hashes {
-		sum += d.lines[spotOf(hash, len(d.lines))>>8].count
-	}
-	d.touched = sum
+// Hint notes what Find will need.
+func (d *Directory) Hint(h *pages.Hints, hash uint64) {
+	pages.Hint(h, &d.lines[spotOf(hash, len(d.lines))>>8])
 }
 
 // Bytes returns about the memory that the directory holds.

@@ -1,6 +1,10 @@
 package keys
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/daybook/daybook/internal/pages"
+)
 
 // A Set holds a book's keys, in one table for each generation so that
 // forgetting drops whole tables. The zero Set follows the zero Schedule.
@@ -82,11 +86,11 @@ func (s *Set) Find(hash uint64, dst []uint64) []uint64 {
 	return held
 }
 
-// Touch is [Table.Touch] for every table.
-func (s *Set) Touch(hashes []uint64) {
-	s.lasting.Touch(hashes)
+// Hint is [Table.Hint] for every table.
+func (s *Set) Hint(h *pages.Hints, hashes []uint64) {
+	s.lasting.Hint(h, hashes)
 	for _, t := range s.expiring {
-		t.Touch(hashes)
+		t.Hint(h, hashes)
 	}
 }
 

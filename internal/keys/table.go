@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"github.com/daybook/daybook/internal/pages"
 )
 
 const (
@@ -33,8 +35,7 @@ const (
 // their top 36 bits, and seeded so that writers cannot choose collisions. The
 // zero Table is empty and ready.
 type Table struct {
-	shards  [shardCount]shard
-	touched uint64 // keeps Touch's loads from being optimised away
+	shards [shardCount]shard
 }
 
 // A shard keeps an entry in its home bucket or, if that is full, in the first
@@ -203,17 +204,15 @@ func (s *shard) removeAt(gap, slot int) {
 	}
 }
 
-// Touch loads the buckets that Find and Add will need for a batch, so that the
-// cache misses overlap. It suits up to a few thousand hashes at a time.
-func (t *Table) Touch(hashes []uint64) {
-	var sum uint64
+// Hint notes the buckets that Find and Add will need for some hashes.
+func (t *Table) Hint(h *pages.Hints, hashes []uint64) {
 	for _, hash := range hashes {
 		if s := &t.shards[shardOf(hash)]; len(s.buckets) > 0 {
 			i := s.home(fingerprint(hash))
-			sum += s.buckets[i][0] + s.buckets[s.after(i)][0]
+			pages.Hint(h, &s.buckets[i])
+			pages.Hint(h, &s.buckets[s.after(i)])
 		}
 	}
-	t.touched = sum
 }
 
 // Len returns the number of entries.

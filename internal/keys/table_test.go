@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/daybook/daybook/internal/pages"
 )
 
 func TestTableAgreesWithAMap(t *testing.T) {
@@ -25,7 +27,7 @@ func TestTableAgreesWithAMap(t *testing.T) {
 				i = slices.Index(model[hash], pos)
 				model[hash] = slices.Delete(model[hash], i, i+1)
 			} else {
-				table.Touch([]uint64{hash})
+				table.Hint(new(pages.Hints), []uint64{hash})
 				table.Add(hash, pos)
 				added, model[hash] = append(added, [2]uint64{hash, pos}), append(model[hash], pos)
 			}
@@ -66,7 +68,9 @@ func BenchmarkAdmit(b *testing.B) {
 			for i := range hashes {
 				hashes[i] = rng.Uint64()
 			}
-			table.Touch(hashes)
+			var hints pages.Hints
+			table.Hint(&hints, hashes)
+			hints.Flush()
 			for _, hash := range hashes {
 				found = table.Find(hash, found[:0])
 				table.Add(hash, pos)

@@ -13,10 +13,17 @@ type Hints struct {
 // Add notes the bytes at an offset. If they may be on the disk, that starts at once.
 func (h *Hints) Add(f *File, offset int) {
 	f.Request(offset, 1)
+	h.add(uintptr(unsafe.Pointer(unsafe.SliceData(f.data))) + uintptr(offset))
+}
+
+// Hint notes a place in memory.
+func Hint[T any](h *Hints, place *T) { h.add(uintptr(unsafe.Pointer(place))) }
+
+func (h *Hints) add(address uintptr) {
 	if h.n == len(h.addresses) {
 		h.Flush()
 	}
-	h.addresses[h.n] = uintptr(unsafe.Pointer(unsafe.SliceData(f.data))) + uintptr(offset)
+	h.addresses[h.n] = address
 	h.n++
 }
 

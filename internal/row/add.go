@@ -8,7 +8,6 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/id"
 	"github.com/daybook/daybook/internal/calendar"
-	"github.com/daybook/daybook/internal/doc"
 )
 
 const maxGuardBytes = 64 << 10
@@ -201,7 +200,8 @@ func (p *Parser) FromEvent(e *api.Event) (problem string) {
 	}
 	if len(e.Data) > 0 && string(bytes.TrimSpace(e.Data)) != "null" {
 		var err error
-		if p.data, err = doc.ParseObject(p.data[:0], e.Data); err != nil {
+		p.learn()
+		if p.data, err = p.scanner.ParseObject(p.data[:0], e.Data); err != nil {
 			return "data: " + err.Error()
 		}
 		f.Data = p.data

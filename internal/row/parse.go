@@ -24,6 +24,7 @@ type Parser struct {
 	moves   Moves
 	names   []byte
 	scratch doc.Value
+	parsed  int
 }
 
 // A field is one of an event's top-level names, as a bit.
@@ -77,6 +78,13 @@ func (p *Parser) forget() {
 	p.scanner.Reset(nil)
 }
 
+// learn has the scanner learn keys, once the parser has proved to be for more than a few events.
+func (p *Parser) learn() {
+	if p.parsed++; p.parsed == 16 {
+		p.scanner.Learn()
+	}
+}
+
 func (p *Parser) extra() *Extra {
 	if p.Extra == nil {
 		p.Extra = new(Extra)
@@ -110,6 +118,7 @@ func (p *Parser) parseFirst(json []byte, zone *time.Location) (problem string) {
 	p.Fields, p.Extra, p.ID, p.AtText = Fields{Flags: NoSubject | NoAt}, nil, nil, nil
 	s := &p.scanner
 	s.Reset(json)
+	p.learn()
 	if !s.Take('{') {
 		s.Expected("an object")
 		return p.syntaxProblem()

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/head"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/row"
@@ -177,7 +178,11 @@ func Follow(originals map[int64]int64, n int64) int64 {
 
 // Exactly finds the event whose id has the integer n.
 func (s *Snapshot) Exactly(n int64) (ref Ref, found bool, err error) {
-	for _, p := range s.Parts() {
+	parts := s.Blocks.Parts
+	if slices.ContainsFunc(s.Heads, func(h head.View) bool { return h.MayHave(n) }) {
+		parts = s.Parts()
+	}
+	for _, p := range parts {
 		if n < p.MinID || n > p.MaxID {
 			continue
 		}
