@@ -1,19 +1,16 @@
 // Package lookup keeps hash indexes, in memory alone, of the columns that are
 // often searched for one value. An index is built once scanning has cost as much
 // as building would, so no pattern of queries pays more than about double. All
-// the indexes of a process share one budget.
+// the indexes of a process share one budget, and one that is in use keeps its place.
 package lookup
 
 import (
 	"cmp"
 	"slices"
-	"sync"
 	"sync/atomic"
-	"weak"
 )
 
 const (
-	budget = 256 << 20 // bytes
 	// MaxEntries is the most that one index holds.
 	MaxEntries = 4 << 20
 	// maxColumns bounds what is remembered of the names that queries make up.
@@ -30,6 +27,7 @@ type Column struct {
 	table atomic.Pointer[Table]
 	spent atomic.Int64
 	used  atomic.Int64 // the registry's clock at the last use
+	began atomic.Int64 // and at the first of the scans that spent counts
 }
 
 // Find returns a column's account, or nil. The key is any hash that tells apart columns with one name.
@@ -79,53 +77,25 @@ func (c *Column) Table() *Table {
 }
 
 // Spend notes the cost of a scan that an index would have saved.
-func (c *Column) Spend(cost int) { c.spent.Add(int64(cost)) }
+func (c *Column) Spend(cost int) {
+	if cost > 0 && c.spent.Add(int64(cost)) == int64(cost) {
+		c.began.Store(shared.clock.Add(1))
+	}
+}
 
 // Spent returns the cost since the last Claim.
 func (c *Column) Spent() int { return int(c.spent.Load()) }
 
-// Claim reports, to one caller, that the price of an index has been spent.
-func (c *Column) Claim(price int) bool {
+// Claim reports, to one caller, that the price of an index has been spent, and that
+// one of so many entries would find room. If it would not, the price must be spent again.
+func (c *Column) Claim(price, entries int) bool {
 	spent := c.spent.Load()
-	return spent >= int64(price) && c.spent.CompareAndSwap(spent, 0)
+	return spent >= int64(price) && c.spent.CompareAndSwap(spent, 0) && shared.hasRoom(c, tableSize(entries), budget())
 }
 
-// Build gives the column an index. It keeps none of the entries.
+// Build gives the column an index, if there is room. It keeps none of the entries.
 func (c *Column) Build(entries []Entry, columns []int) {
 	t := newTable(entries)
 	t.Columns = columns
-	shared.admit(c, t, budget)
-}
-
-// A registry knows the indexes, but lets each go with its block.
-type registry struct {
-	mu    sync.Mutex
-	built []weak.Pointer[Column]
-	clock atomic.Int64 // counts builds
-}
-
-var shared registry
-
-// admit drops the indexes that have been idle longest until the new one fits.
-func (r *registry) admit(c *Column, t *Table, room int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	live := []*Column{c}
-	c.table.Store(t)
-	c.used.Store(r.clock.Add(1))
-	for _, pointer := range r.built {
-		if other := pointer.Value(); other != nil && other != c {
-			live = append(live, other)
-		}
-	}
-	slices.SortStableFunc(live[1:], func(a, b *Column) int { return byUse(b, a) })
-	r.built = r.built[:0]
-	for _, c := range live {
-		if room -= tableSize(len(c.table.Load().rows)); room >= 0 {
-			r.built = append(r.built, weak.Make(c))
-		} else {
-			c.table.Store(nil)
-		}
-	}
-	r.clock.Add(1)
+	shared.admit(c, t, budget())
 }

@@ -30,9 +30,12 @@ func TestATableHasEveryRowAndFewOthers(t *testing.T) {
 
 func TestTheIdlestIndexMakesRoom(t *testing.T) {
 	var set Set
+	earn := func(name string) { set.Open(0, name).Spend(1) }
 	admit := func(name string) { shared.admit(set.Open(0, name), newTable(make([]Entry, 100)), 2*tableSize(100)) }
+	shared.built = nil
 	admit("a")
 	admit("b")
+	earn("c")
 	set.Find(0, "a").Table()
 	admit("c")
 	for name, want := range map[string]bool{"a": true, "b": false, "c": true} {
@@ -45,5 +48,32 @@ func TestTheIdlestIndexMakesRoom(t *testing.T) {
 	}
 	if n := len(*set.columns.Load()); n != maxColumns || set.Find(0, "a").Table() == nil {
 		t.Errorf("made-up names left %d accounts, or pushed out an index", n)
+	}
+}
+
+func TestSearchesOverMoreThanFitsKeepTheirIndexes(t *testing.T) {
+	shared.built = nil
+	room, builds := 5*tableSize(100), 0
+	search := func(blocks []Set) (indexed int) {
+		for i := range blocks {
+			c := blocks[i].Open(0, "customer")
+			if c.Table() != nil {
+				indexed++
+			} else if c.Spend(1); c.Claim(3, 100) && shared.hasRoom(c, tableSize(100), room) {
+				shared.admit(c, newTable(make([]Entry, 100)), room)
+				builds++
+			}
+		}
+		return indexed
+	}
+	// Once the searches move on to another book, so do the indexes.
+	for book := range 2 {
+		blocks := make([]Set, 8)
+		for range 30 {
+			search(blocks)
+		}
+		if indexed := search(blocks); indexed != 5 || builds != 5*(book+1) {
+			t.Errorf("book %d has %d indexes after %d builds", book, indexed, builds)
+		}
 	}
 }

@@ -70,8 +70,10 @@ func (f sought) bind(w *worker) test {
 	account.Spend(searchCost * entries)
 	// Counting the values reads every run's entry, so it waits until the rest is paid.
 	price := entryPrice*entries + runPrice*len(sources)*column.Runs(w.block.Rows)
-	if account.Spent() >= price && account.Claim(price+valuePrice*countValues(sources)) {
-		buildIndex(account, sources)
+	if account.Spent() >= price {
+		if values := countValues(sources); account.Claim(price+valuePrice*values, values) {
+			buildIndex(account, sources)
+		}
 	}
 	if _, settled := t.(verdict); settled {
 		return t
