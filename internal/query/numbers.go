@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"math"
-	"math/bits"
 	"slices"
 	"sort"
 	"sync"
@@ -191,42 +190,4 @@ func narrowEach(r *column.Run, rows *column.Bitmap, passes func(place int) bool)
 			rows.Clear(row)
 		}
 	}
-}
-
-// A mixedInterval is what passes at one exponent: low, and the span integers after it.
-type mixedInterval struct {
-	exp, low int64
-	span     uint64
-	some     uint64 // 1, or 0 if nothing passes
-}
-
-// narrowMixed is for runs in which each number has its own exponent, as full-precision floats do.
-func (t *intervalTest) narrowMixed(r *column.Run, rows *column.Bitmap) {
-	if t.thresholds.several() || rows.Count() <= fewRows {
-		narrowEach(r, rows, func(i int) bool { return contains(t.at(int(r.Exps.At(i))), r.Values.At(i)) })
-		return
-	}
-	if t.byExp == nil {
-		t.byExp = new([64]mixedInterval)
-		for i := range t.byExp {
-			t.byExp[i].exp = math.MinInt64
-		}
-	}
-	var mants, exps [column.RunRows]int64
-	var places column.Bitmap
-	r.Values.Unpack(mants[:r.Count])
-	r.Exps.Unpack(exps[:r.Count])
-	for i, exp := range exps[:r.Count] {
-		in := &t.byExp[exp&63]
-		if in.exp != exp {
-			*in = mixedInterval{exp: exp}
-			for _, only := range t.at(int(exp)) {
-				*in = mixedInterval{exp, only.low, uint64(only.high - only.low), 1}
-			}
-		}
-		_, outside := bits.Sub64(in.span, uint64(mants[i]-in.low), 0)
-		places[i/64] |= (in.some &^ outside) << (i % 64)
-	}
-	r.ToRows(&places)
-	rows.And(&places)
 }
