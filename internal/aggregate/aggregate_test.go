@@ -105,3 +105,38 @@ func TestKeys(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestRoughNumbersKeepTheOrder(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 0))
+	all := []value.Value{
+		{}, value.Boolean(true), value.Boolean(false), value.Int(0), value.Int(-1), value.Int(math.MinInt64), value.Int(math.MaxInt64),
+		value.Int(math.MaxInt64 - 1), value.Decimal(15, -1), value.Decimal(1, 30), value.String("7"), value.String("7.0"), value.String(""),
+		value.String("ord-"), value.String("ord-\x00"), value.String("ord-123456789a"), value.String("ord-123456789b"), value.String("\xff"),
+		value.Instant(math.MinInt64), value.Instant(-1), value.Instant(1), value.Instant(2), value.Instant(math.MaxInt64),
+	}
+	for range 500 {
+		order, values := Order{{Descending: r.IntN(2) == 0}}, table{meter: new(meter)}
+		for range r.IntN(12) {
+			values.intern(0, all[r.IntN(len(all))])
+		}
+		byValue := func(a, b ranked) int { return order.CompareKey(0, values.at(a.code), values.at(b.code)) }
+		// A number and a text that spells it are never in one table of keys, and tie.
+		if got := order.rank(0, &values); len(got) != values.n || !slices.IsSortedFunc(got, byValue) {
+			t.Fatalf("%v of %v is out of order under %v", got, values.shelves, order)
+		}
+	}
+}
+
+func TestSumsAtTheEdgeOfSmall(t *testing.T) {
+	for _, mant := range []int64{1<<smallBits - 1, 1 << smallBits, -1 << smallBits, -1<<smallBits - 1, math.MaxInt64, math.MinInt64 + 1} {
+		for _, n := range []int{4096, 1<<countBits - 1, 1 << countBits} {
+			got := run(t, api.StatsQuery{Select: "sum(x), avg(x)"}, time.UTC, func(workers [2]*Groups) {
+				workers[0].Measure(0).AddDecimals(make([]int32, n), slices.Repeat([]int64{mant}, n), 0)
+			})
+			sum := value.Mul(value.Int(mant), value.Int(int64(n)))
+			if want := fmt.Sprintf("[[%s,%d]]", sum.AppendJSON(nil), mant); got != want {
+				t.Errorf("%d times %d: got %s, want %s", n, mant, got, want)
+			}
+		}
+	}
+}

@@ -16,14 +16,16 @@ import (
 // Groups is the aggregates of the rows added so far. It is for one goroutine:
 // give each worker its own, and Merge them. It copies what it keeps.
 type Groups struct {
-	plan     *Plan
-	meter    meter
-	keys     table
+	plan  *Plan
+	meter meter
+	// Each key's values have codes. Under one key those number the groups, and otherwise their tuples do.
+	keys     []table
+	tuples   tuples
 	rows     []int64
 	measures []Measure
 	buckets  []Buckets // by input
 
-	key     []value.Value
+	tuple   []int32
 	cleaned [][]value.Value // by input
 }
 
@@ -32,14 +34,17 @@ func (p *Plan) NewGroups(ctx context.Context) *Groups {
 	g := &Groups{
 		plan:    p,
 		meter:   newMeter(ctx),
-		key:     make([]value.Value, p.Keys),
+		keys:    make([]table, p.Keys),
+		tuple:   make([]int32, p.Keys),
 		cleaned: make([][]value.Value, len(p.Inputs)),
 	}
-	g.keys = table{width: p.Keys, meter: &g.meter}
+	for i := range g.keys {
+		g.keys[i].meter = &g.meter
+	}
 	for i, input := range p.Inputs {
 		g.buckets = append(g.buckets, Buckets{Unit: input.Unit, Zone: p.zone})
 		if i >= p.Keys {
-			g.measures = append(g.measures, Measure{needs: input.Needs, isText: input.isText, meter: &g.meter, seen: table{width: 1, meter: &g.meter}})
+			g.measures = append(g.measures, Measure{needs: input.Needs, isText: input.isText, meter: &g.meter, seen: table{meter: &g.meter}})
 		}
 	}
 	if p.Keys == 0 {
@@ -96,13 +101,15 @@ func (g *Groups) clean(i int, values []value.Value) []value.Value {
 
 // spread adds the row under every combination of the keys from the i-th on.
 func (g *Groups) spread(i int) {
-	if i < len(g.key) {
-		for _, g.key[i] = range g.cleaned[i] {
+	if i < len(g.keys) {
+		for _, v := range g.cleaned[i] {
+			code, _ := g.keys[i].intern(0, v)
+			g.tuple[i] = int32(code)
 			g.spread(i + 1)
 		}
 		return
 	}
-	index := g.find(g.key)
+	index := g.Group(g.tuple)
 	g.rows[index]++
 	for m, values := range g.cleaned[i:] {
 		for _, v := range values {
@@ -132,19 +139,30 @@ func (in *Input) keep(v value.Value) value.Value {
 	return canonical(v)
 }
 
-// Group returns the number of the group with a value for each key, buckets
-// already taken. With AddRows and Measure, it lets a caller add whole columns.
-func (g *Groups) Group(key []value.Value) int {
-	for i, v := range key {
-		g.key[i] = g.plan.Inputs[i].keep(v)
-	}
-	return g.find(g.key)
+// Code returns the code of a value of the i-th key, its bucket already taken. Each code
+// must then go to Group. With AddRows and Measure, those let a caller add whole columns.
+func (g *Groups) Code(i int, v value.Value) int32 {
+	code, _ := g.keys[i].intern(0, g.plan.Inputs[i].keep(v))
+	return int32(code)
 }
 
-func (g *Groups) find(key []value.Value) int {
-	index, added := g.keys.intern(0, key)
-	if added {
-		g.rows = append(g.rows, 0)
+// Codes is Code for up to BatchSize values, which it may change. It is faster when the codes are many.
+func (g *Groups) Codes(i int, values []value.Value, codes []int32) {
+	for j, v := range values {
+		values[j] = g.plan.Inputs[i].keep(v)
+	}
+	g.keys[i].internAll(nil, values, codes)
+}
+
+// Group returns the number of the group with a code for each key.
+func (g *Groups) Group(codes []int32) (index int) {
+	if len(codes) == 1 {
+		index = int(codes[0])
+	} else if index, _ = g.tuples.intern(codes); index == len(g.rows) {
+		g.meter.charge(40 + 8*len(codes))
+	}
+	for len(g.rows) <= index {
+		g.rows = append(doubled(g.rows, 1), 0)
 		for m := range g.measures {
 			g.measures[m].addGroup()
 		}
@@ -154,10 +172,17 @@ func (g *Groups) find(key []value.Value) int {
 
 // Expect makes room for so many groups in all, which saves growing by steps.
 func (g *Groups) Expect(groups int) {
-	if 2*groups >= len(g.keys.slots) && g.meter.budget.allows(groups*(40+valueSize*g.keys.width)) {
-		g.keys.grow(groups)
-		g.rows = slices.Grow(g.rows, max(groups-len(g.rows), 0))
+	if more := groups - len(g.rows); more > 0 && len(g.keys) > 1 && g.meter.budget.allows(more*(40+8*len(g.keys))) {
+		g.tuples.slots.reserve(groups)
+		g.tuples.codes, g.rows = doubled(g.tuples.codes, more*len(g.keys)), doubled(g.rows, more)
 	}
+}
+
+func (g *Groups) codeOf(index, key int) int {
+	if len(g.keys) == 1 {
+		return index
+	}
+	return int(g.tuples.codes[index*len(g.keys)+key])
 }
 
 // AddRows counts rows in a group.
@@ -175,9 +200,19 @@ func (g *Groups) Merge(other *Groups) {
 		g.meter.err = other.meter.err
 	}
 	other.meter.release()
+	codes := make([][]int32, len(g.keys))
+	for i := range codes {
+		codes[i] = make([]int32, other.keys[i].n)
+		for first, values := range other.keys[i].batches {
+			g.keys[i].internAll(nil, values, codes[i][first:])
+		}
+	}
 	into := make([]int, len(other.rows))
 	for from, rows := range other.rows {
-		into[from] = g.find(other.keys.at(from))
+		for i := range g.tuple {
+			g.tuple[i] = codes[i][other.codeOf(from, i)]
+		}
+		into[from] = g.Group(g.tuple)
 		g.rows[into[from]] += rows
 	}
 	for m := range g.measures {
@@ -201,25 +236,36 @@ func (g *Groups) Table() (api.Table, error) {
 	}
 	cells := make([]json.RawMessage, len(chosen)*width)
 	var room []byte
-	above := make([]value.Value, width)
+	// The values of several keys repeat, and each is spelled only once.
+	spelled := make([][]json.RawMessage, p.Keys)
+	for c := 0; c < p.Keys && p.Keys > 1; c++ {
+		spelled[c] = make([]json.RawMessage, g.keys[c].n)
+	}
 	for i, index := range chosen {
 		result.Rows[i], cells = cells[:width:width], cells[width:]
-		for c, column := range p.columns {
+		for c := range p.columns {
 			if cap(room) < 64 {
 				room = make([]byte, 0, min(64+32*width*(len(chosen)-i), 4096))
 			}
-			switch v := column.value(group{g, index}); {
-			case !column.local:
-				room = v.AppendJSON(room)
-			case i > 0 && v == above[c]:
-				room = append(room, result.Rows[i-1][c]...)
-			default:
-				room, above[c] = AppendBucket(room, v, p.zone), v
+			if c >= p.Keys || spelled[c] == nil {
+				room = p.columns[c].appendJSON(room, group{g, index})
+			} else if known := &spelled[c][g.codeOf(index, c)]; *known != nil {
+				room = append(room, *known...)
+			} else {
+				room = p.columns[c].appendJSON(room, group{g, index})
+				*known = room
 			}
 			result.Rows[i][c], room = slices.Clip(room), room[len(room):]
 		}
 	}
 	return result, nil
+}
+
+func (o *output) appendJSON(dst []byte, g group) []byte {
+	if o.local {
+		return AppendBucket(dst, o.value(g), g.plan.zone)
+	}
+	return o.value(g).AppendJSON(dst)
 }
 
 // AppendBucket appends a value as JSON, and a time with the offset of a zone.

@@ -50,6 +50,7 @@ type Measure struct {
 
 	// Each group's share of one call of AddDecimals.
 	subtotals []subtotal
+	tallies   []int64
 	bounds    []bounds
 	touched   []int32
 }
@@ -63,48 +64,56 @@ type bounds struct{ low, high int64 }
 
 func (m *Measure) addGroup() {
 	if m.needs&Count != 0 {
-		m.counts = append(m.counts, 0)
+		m.counts = append(doubled(m.counts, 1), 0)
 	}
 	if m.needs&Sum != 0 {
-		m.totals = append(m.totals, total{})
+		m.totals = append(doubled(m.totals, 1), total{})
 	}
 	if m.needs&Extremes != 0 {
-		m.ranges, m.bounds = append(m.ranges, Range{}), append(m.bounds, bounds{math.MaxInt64, math.MinInt64})
+		m.ranges, m.bounds = append(doubled(m.ranges, 1), Range{}), append(doubled(m.bounds, 1), bounds{math.MaxInt64, math.MinInt64})
 	}
 	if m.needs&Distinct != 0 {
-		m.distinct = append(m.distinct, 0)
+		m.distinct = append(doubled(m.distinct, 1), 0)
 	}
 	if m.needs&Ranks != 0 {
-		m.sketches = append(m.sketches, sketch{})
+		m.sketches = append(doubled(m.sketches, 1), sketch{})
 	}
 	m.meter.charge(40 * bits.OnesCount8(uint8(m.needs)))
 }
 
 // Add adds a value to a group so many times.
 func (m *Measure) Add(group int, v value.Value, times int64) {
+	if v = m.addBesidesDistinct(group, v, times); m.needs&Distinct != 0 && v.Kind() != value.None {
+		m.addDistinct(group, v)
+	}
+}
+
+// addBesidesDistinct returns the value as distinct() tells it from others, or None.
+func (m *Measure) addBesidesDistinct(group int, v value.Value, times int64) value.Value {
 	if v.Kind() == value.None {
-		return
+		return v
 	}
 	if m.needs&Count != 0 {
 		m.counts[group] += times
 	}
 	if !m.isText {
 		if v = canonical(v); v.Kind() == value.None {
-			return
+			return v
 		}
 	}
 	if m.needs&Extremes != 0 {
 		m.meter.charge(m.widen(group, v))
 	}
-	if m.needs&Distinct != 0 {
-		m.addDistinct(group, v)
+	if m.needs&(Ranks|Sum) == 0 {
+		return v
 	}
-	if m.isText {
-		v = canonical(v)
+	if number, ok := v.AsNumber(); ok {
+		m.addNumber(group, number, times)
 	}
-	if v.Kind() != value.Number {
-		return
-	}
+	return v
+}
+
+func (m *Measure) addNumber(group int, v value.Value, times int64) {
 	if m.needs&Ranks != 0 {
 		m.sketches[group].add(v, times, m.meter)
 	}
@@ -126,8 +135,34 @@ func (m *Measure) widen(group int, v value.Value) (grown int) {
 }
 
 func (m *Measure) addDistinct(group int, v value.Value) {
-	if _, added := m.seen.intern(int32(group), []value.Value{v}); added {
+	if _, added := m.seen.intern(int32(group), v); added {
 		m.distinct[group]++
+	}
+}
+
+// AddAll is Add, once each, for up to BatchSize values. It may change both slices.
+func (m *Measure) AddAll(groups []int32, values []value.Value) {
+	n := 0
+	for i, v := range values {
+		if v = m.addBesidesDistinct(int(groups[i]), v, 1); v.Kind() != value.None {
+			groups[n], values[n] = groups[i], v
+			n++
+		}
+	}
+	if m.needs&Distinct != 0 {
+		m.addAllDistinct(groups[:n], values[:n])
+	}
+}
+
+func (m *Measure) addAllDistinct(groups []int32, values []value.Value) {
+	var numbers [BatchSize]int32
+	next := m.seen.n
+	m.seen.internAll(groups, values, numbers[:])
+	for i, group := range groups {
+		if int(numbers[i]) == next {
+			m.distinct[group]++
+			next++
+		}
 	}
 }
 
@@ -146,49 +181,22 @@ func (m *Measure) AddDecimals(groups []int32, mants []int64, exp int) {
 		m.AddExtremes(groups, mants, func(mant int64) value.Value { return value.Decimal(mant, exp) })
 	}
 	if m.needs&Distinct != 0 {
-		for i, g := range groups {
-			m.addDistinct(int(g), value.Decimal(mants[i], exp))
-		}
+		m.addDistinctDecimals(groups, mants, exp)
 	}
 	if m.needs&Ranks != 0 {
 		addRanks(m.sketches, groups, mants, exp, m.meter)
 	}
 }
 
-// A subtotal is the sum of up to a billion mantissas, each cut in two so that neither part overflows.
-type subtotal struct{ billions, ones, numbers int64 }
-
-func (s subtotal) plus(mant int64) subtotal {
-	billions := mant / 1e9
-	return subtotal{s.billions + billions, s.ones + (mant - billions*1e9), s.numbers + 1}
-}
-
-func (t *total) add(s subtotal, exp int) {
-	if s.billions != 0 {
-		t.sum.AddDecimal(s.billions, exp+9)
-	}
-	t.sum.AddDecimal(s.ones, exp)
-	t.numbers += s.numbers
-}
-
-func (m *Measure) addSums(groups []int32, mants []int64, exp int) {
-	if 4*len(m.totals) > len(groups) {
-		for i, g := range groups {
-			m.totals[g].sum.AddDecimal(mants[i], exp)
-			m.totals[g].numbers++
+func (m *Measure) addDistinctDecimals(groups []int32, mants []int64, exp int) {
+	var values [BatchSize]value.Value
+	for first := 0; first < len(groups); first += BatchSize {
+		some := groups[first:min(first+BatchSize, len(groups))]
+		for i := range some {
+			values[i] = value.Decimal(mants[first+i], exp)
 		}
-		return
+		m.addAllDistinct(some, values[:len(some)])
 	}
-	subtotals := append(m.subtotals[:0], make([]subtotal, len(m.totals))...)
-	for i, g := range groups {
-		subtotals[g] = subtotals[g].plus(mants[i])
-	}
-	for g, s := range subtotals {
-		if s.numbers > 0 {
-			m.totals[g].add(s, exp)
-		}
-	}
-	m.subtotals = subtotals
 }
 
 // AddToOne is AddDecimals for a single group, and at least one number. It does
@@ -245,8 +253,12 @@ func (m *Measure) merge(other *Measure, into []int) {
 		m.widen(into[i], r.Min)
 		m.widen(into[i], r.Max)
 	}
-	for i, g := range other.seen.tags {
-		m.addDistinct(into[g], other.seen.values[i])
+	var groups [BatchSize]int32
+	for first, values := range other.seen.batches {
+		for i := range values {
+			groups[i] = int32(into[other.seen.tagAt(first+i)])
+		}
+		m.addAllDistinct(groups[:len(values)], values)
 	}
 	for i := range other.sketches {
 		m.sketches[into[i]].merge(&other.sketches[i], m.meter)

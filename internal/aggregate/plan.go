@@ -58,7 +58,10 @@ type output struct {
 	node  *expr.Node
 	value func(group) value.Value
 	local bool // its times are buckets, and so are shown in the book's zone
+	key   int  // which of those grouped by it is, or notAKey
 }
+
+const notAKey = -1
 
 type group struct {
 	*Groups
@@ -114,7 +117,7 @@ func (p *planner) groupBy(source string) error {
 			return err
 		}
 		p.Inputs = append(p.Inputs, input)
-		p.columns = append(p.columns, output{n, func(g group) value.Value { return g.keys.at(g.index)[i] }, input.Bucketed})
+		p.columns = append(p.columns, output{n, func(g group) value.Value { return g.keys[i].at(g.codeOf(g.index, i)) }, input.Bucketed, i})
 	}
 	p.Keys = len(nodes)
 	return nil
@@ -202,7 +205,7 @@ func (p *planner) output(n *expr.Node) (output, error) {
 		input, _ := InputOf(n.Args[0]) // leaf has checked it
 		local = input.Bucketed
 	}
-	return output{n, term.Single(), local}, nil
+	return output{n, term.Single(), local, notAKey}, nil
 }
 
 func (p *planner) leaf(n *expr.Node) (expr.Term[group], error) {

@@ -15,6 +15,7 @@ import (
 // An axis numbers one key's values in a block: first the entries of its sources,
 // then null, then numbers and buckets as they are met. Two ids may be one group.
 type axis struct {
+	groups   *aggregate.Groups
 	position int
 	bucketed bool
 	buckets  aggregate.Buckets
@@ -28,7 +29,10 @@ type axis struct {
 	index   map[[2]int64]int64
 	recent  [][2]recentID // a power of two of them
 	even    recentID      // the first bucket, if the others follow it evenly
-	entry   []byte
+
+	codes   []int32 // by id: the value's code in the groups plus one, or 0
+	batch   valueBatch
+	waiting []int64 // the ids of the batch
 
 	// The ids of the last rows numbered, or nil and the only one.
 	ids  []int64
@@ -52,6 +56,7 @@ func (a *axis) enter(sources []source) {
 			a.grows = true
 		}
 	}
+	a.codes = append(a.codes[:0], make([]int32, a.null+1)...)
 	if a.even = (recentID{}); !a.grows {
 		return
 	}
@@ -104,17 +109,57 @@ func (a *axis) capacity() int {
 	return int(a.null) + 1<<bits.Len(uint(len(a.met)|15))
 }
 
-// value is valid until the next call.
-func (a *axis) value(id int64) value.Value {
-	if id > a.null {
-		return a.met[id-a.null-1]
+// code returns what the groups call the value with an id.
+func (a *axis) code(id int64) int32 {
+	if int(id) >= len(a.codes) {
+		a.codes = append(a.codes, make([]int32, int(a.null)+1+len(a.met)-len(a.codes))...)
 	}
-	for i := len(a.sources) - 1; i >= 0 && id < a.null; i-- {
-		if s := &a.sources[i]; s.hasEntries() && id >= a.offsets[i] {
-			return a.keyOf(s.entryValue(&a.entry, id-a.offsets[i]))
+	if a.codes[id] == 0 {
+		var v value.Value
+		if id > a.null {
+			v = a.met[id-a.null-1]
+		} else if id < a.null {
+			a.batch.reset()
+			v = a.spell(id)
+		}
+		a.codes[id] = a.groups.Code(a.position, v) + 1
+	}
+	return a.codes[id] - 1
+}
+
+// spell adds to the batch the value of an entry, and returns it.
+func (a *axis) spell(id int64) value.Value {
+	i := len(a.sources) - 1
+	for !a.sources[i].hasEntries() || id < a.offsets[i] {
+		i--
+	}
+	a.batch.add(&a.sources[i], id-a.offsets[i])
+	last := &a.batch.values[len(a.batch.values)-1]
+	*last = a.keyOf(*last)
+	return *last
+}
+
+func (a *axis) isLarge() bool { return a.null > smallDictionary }
+
+// encodeEntries finds the codes of the last rows numbered, if the entries are so many that batches pay.
+func (a *axis) encodeEntries() {
+	if !a.isLarge() {
+		return
+	}
+	var codes [aggregate.BatchSize]int32
+	for ids := a.ids; len(ids) > 0; {
+		a.batch.reset()
+		for a.waiting = a.waiting[:0]; len(ids) > 0 && len(a.waiting) < len(codes); ids = ids[1:] {
+			if id := ids[0]; id < a.null && a.codes[id] == 0 {
+				a.spell(id)
+				a.waiting, a.codes[id] = append(a.waiting, id), -1 // so that it waits only once
+			}
+		}
+		a.groups.Codes(a.position, a.batch.values, codes[:])
+		for i, id := range a.waiting {
+			a.codes[id] = codes[i] + 1
 		}
 	}
-	return value.Value{}
 }
 
 func (a *axis) keyOf(v value.Value) value.Value {
@@ -222,8 +267,13 @@ var lineShifts = [...]uint{calendar.Minute: 35, calendar.Hour: 41, calendar.Day:
 
 func (a *axis) translateTimes(times []int64, unit int64) {
 	if even := a.even; even.width > 0 {
+		inverse := math.MaxUint64 / even.width
 		for i, t := range times {
-			times[i] = even.id + int64(uint64(t*unit-even.low)/even.width)
+			// The product is the quotient, or one less.
+			since := uint64(t*unit - even.low)
+			n, _ := bits.Mul64(since, inverse)
+			_, exact := bits.Sub64(since-n*even.width, even.width, 0)
+			times[i] = even.id + int64(n+1-exact)
 		}
 		return
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/daybook/daybook/internal/aggregate"
 	"github.com/daybook/daybook/internal/column"
-	"github.com/daybook/daybook/internal/value"
 )
 
 // A grid finds the groups of one block's rows by indexing. Each key's values are
@@ -14,7 +13,7 @@ import (
 type grid struct {
 	groups *aggregate.Groups
 	axes   []*axis // the first has stride 1
-	key    []value.Value
+	key    []int32
 	limit  int // of cells
 
 	fits   bool    // there are no more cells than the limit
@@ -78,21 +77,43 @@ func (g *grid) flush() {
 	}
 }
 
+// redirect has the cells, if they were only counted, go straight to other groups and not by way of a merge.
+func (g *grid) redirect(groups *aggregate.Groups) {
+	if slices.ContainsFunc(g.axes, (*axis).isLarge) {
+		return // its own groups already have codes that wait for their cells
+	}
+	g.groups = groups
+	clear(g.known)
+	for _, a := range g.axes {
+		a.groups = groups
+		clear(a.codes)
+	}
+}
+
 func (g *grid) group(cell int) int {
 	if g.known[cell] == 0 {
-		rest := cell
+		rest := uint32(cell)
 		for _, a := range g.axes {
-			g.key[a.position], rest = a.value(int64(rest%a.size)), rest/a.size
+			g.key[a.position], rest = a.code(int64(rest%uint32(a.size))), rest/uint32(a.size)
 		}
 		g.known[cell] = int32(g.groups.Group(g.key)) + 1
 	}
 	return int(g.known[cell]) - 1
 }
 
+// nullGroup is that of the rows with no value for any key.
+func (g *grid) nullGroup() int {
+	for _, a := range g.axes {
+		g.key[a.position] = a.code(a.null)
+	}
+	return g.groups.Group(g.key)
+}
+
 // place counts the n chosen rows of a run in their groups, and returns those if they are wanted.
 func (g *grid) place(s *space, run int, rows *column.Bitmap, n int, wanted bool) placement {
 	for _, a := range g.axes {
 		a.number(s, run, rows, n)
+		a.encodeEntries()
 	}
 	if grown := slices.IndexFunc(g.axes, func(a *axis) bool { return a.capacity() != a.size }); grown >= 0 {
 		g.grow(g.axes[grown])
@@ -110,13 +131,24 @@ func (g *grid) place(s *space, run int, rows *column.Bitmap, n int, wanted bool)
 		countCells(counts, cells)
 		return placement{}
 	}
-	for i, cell := range cells {
-		counts[cell]++
-		if groups[i] = known[cell] - 1; groups[i] < 0 {
+	if !lookUpCells(counts, known, cells, groups) {
+		for i, cell := range cells {
 			groups[i] = int32(g.group(base + int(cell)))
 		}
 	}
 	return placement{each: groups}
+}
+
+// lookUpCells is countCells that also sets the groups, and reports whether all of them were known.
+func lookUpCells(counts, known []int32, cells []int64, groups []int32) bool {
+	var signs int32
+	known, groups = known[:len(counts)], groups[:len(cells)]
+	for i, cell := range cells {
+		counts[cell]++
+		groups[i] = known[cell] - 1
+		signs |= groups[i]
+	}
+	return signs >= 0
 }
 
 func countCells(counts []int32, cells []int64) {
@@ -154,9 +186,9 @@ func (g *grid) placeEach(groups []int32) placement {
 	for i := range groups {
 		for _, a := range g.axes {
 			if a.ids == nil {
-				g.key[a.position] = a.value(a.only)
+				g.key[a.position] = a.code(a.only)
 			} else {
-				g.key[a.position] = a.value(a.ids[i])
+				g.key[a.position] = a.code(a.ids[i])
 			}
 		}
 		group := g.groups.Group(g.key)

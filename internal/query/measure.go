@@ -14,9 +14,11 @@ type measure struct {
 	sources []source
 	// By source and code: the entry's value if the dictionary is small, and which of
 	// the first 64 groups have had it if a repeat changes nothing.
-	values [][]value.Value
-	given  [][]uint64
-	entry  []byte
+	values  [][]value.Value
+	given   [][]uint64
+	entry   []byte
+	batch   valueBatch
+	waiting []int32 // the groups of the batch
 
 	computed *computed // nil if the argument is a plain name
 }
@@ -152,9 +154,21 @@ func (m *measure) addEntries(source int, groups []int32, codes []int64) {
 		}
 		if values != nil {
 			m.Add(int(group), values[code], 1)
-		} else {
-			m.Add(int(group), m.sources[source].entryValue(&m.entry, code), 1)
+			continue
 		}
+		m.batch.add(&m.sources[source], code)
+		if m.waiting = append(m.waiting, group); len(m.waiting) == aggregate.BatchSize {
+			m.addBatch()
+		}
+	}
+	m.addBatch()
+}
+
+func (m *measure) addBatch() {
+	if len(m.waiting) > 0 {
+		m.AddAll(m.waiting, m.batch.values)
+		m.batch.reset()
+		m.waiting = m.waiting[:0]
 	}
 }
 

@@ -115,12 +115,12 @@ func newTally(plan *aggregate.Plan, groups *aggregate.Groups, inputs []term, zon
 		space: spaces.Get().(*space), plan: plan, groups: groups, inputs: inputs,
 		values: make([][]value.Value, len(inputs)), sources: make([][]source, len(inputs)),
 	}
-	t.grid = grid{groups: groups, key: make([]value.Value, plan.Keys)}
+	t.grid = grid{groups: groups, key: make([]int32, plan.Keys)}
 	for i, input := range plan.Inputs {
 		name, ok := nameOf(input.Node)
 		if ok = ok && name.inColumns(); i < plan.Keys {
 			t.byRow = t.byRow || !ok
-			t.grid.axes = append(t.grid.axes, &axis{position: i, bucketed: input.Bucketed, buckets: aggregate.Buckets{Unit: input.Unit, Zone: zone}})
+			t.grid.axes = append(t.grid.axes, &axis{groups: groups, position: i, bucketed: input.Bucketed, buckets: aggregate.Buckets{Unit: input.Unit, Zone: zone}})
 			t.grid.axes[i].room = rooms.Get().(*[column.RunRows]int64)
 			continue
 		}
@@ -139,9 +139,7 @@ func newTally(plan *aggregate.Plan, groups *aggregate.Groups, inputs []term, zon
 // finish completes the groups, and adds them to a total if there is one.
 func (t *tally) finish(total *aggregate.Groups) error {
 	if total != nil && len(t.measures) == 0 {
-		// Cells that were only counted can go straight there.
-		t.grid.groups = total
-		clear(t.grid.known)
+		t.grid.redirect(total)
 	}
 	if t.grid.flush(); total == nil {
 		return t.groups.Err()
@@ -205,8 +203,7 @@ func (t *tally) add(w *worker, run int) error {
 	// Sparse keys leave most rows in the null group, which takes them all at once.
 	w.rows.AndNot(&keyed)
 	if n := w.rows.Count(); n > 0 {
-		clear(t.grid.key)
-		group := t.groups.Group(t.grid.key)
+		group := t.grid.nullGroup()
 		t.groups.AddRows(group, int64(n))
 		t.addMeasures(w, run, &w.rows, n, placement{only: group})
 	}
@@ -294,8 +291,28 @@ func (p *pick) gather(dst *[column.RunRows]int64, from *column.Packed) []int64 {
 
 // entryValue returns the value of an entry that gives at most one. It borrows buf.
 func (s *source) entryValue(buf *[]byte, code int64) value.Value {
-	if *buf = s.text.Strings.Append((*buf)[:0], int(code)); s.kind == docs {
-		return doc.Value(*buf).Scalar()
+	*buf = s.text.Strings.Append((*buf)[:0], int(code))
+	return s.valueOf(*buf)
+}
+
+func (s *source) valueOf(entry []byte) value.Value {
+	if s.kind == docs {
+		return doc.Value(entry).Scalar()
 	}
-	return value.Borrow(*buf)
+	return value.Borrow(entry)
+}
+
+// A valueBatch is some entries' values.
+type valueBatch struct {
+	values []value.Value
+	text   []byte
+}
+
+func (b *valueBatch) reset() { b.values, b.text = b.values[:0], b.text[:0] }
+
+// add is entryValue for a value that stays valid until the next reset.
+func (b *valueBatch) add(s *source, code int64) {
+	start := len(b.text)
+	b.text = s.text.Strings.Append(b.text, int(code))
+	b.values = append(b.values, s.valueOf(b.text[start:]))
 }

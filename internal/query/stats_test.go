@@ -100,6 +100,9 @@ func TestStatsOverWholeRuns(t *testing.T) {
 		{Select: "count(), sum(seq)", By: "status, qty, country"},
 		{Select: "count()", By: "minute(at), city", Where: "seq < 2000"},
 		{Select: "count(), p90(status)", By: "float", Where: "qty == 2"},
+		{Select: "count()", By: "token"},
+		{Select: "count()", By: "subject, flag", Where: "seq < 3000"},
+		{Select: "distinct(token), distinct(seq)", By: "subject"},
 		{Select: "count(), avg(price * 2)", By: "qty * 2", Where: "price > 10"},
 	} {
 		checkStats(t, f, q)
