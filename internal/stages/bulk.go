@@ -73,8 +73,8 @@ func (w *walker) visiting(visit func(*walker) error) func(chunk) error {
 }
 
 func (w *walker) visitTraced(visit func(*walker) error) error {
-	for from, to := 0, 0; from < len(w.sizes); from = to {
-		to = w.load(from)
+	for next := 0; next < len(w.sizes); {
+		next = w.load(next)
 		for _, cells := range w.histories {
 			if w.arrange(cells); len(w.cells) > 0 {
 				if err := visit(w); err != nil {
