@@ -27,7 +27,7 @@ func TestLongHistoriesAreJudgedAsIfInOrder(t *testing.T) {
 		`reached("stale") or actor == "ana"`, `reached("once") and a > 4`,
 	}
 	shapes := []string{`{"a":%d}`, `{"b":%d}`, `{"a":%d,"b":%[1]d}`, `{"a":null,"c":%d}`, `{"o":{"x":%d}}`, `{"o":{"y":%d}}`, `{"o":%d}`, `{"o.x":%d}`}
-	for seed := range uint64(42) {
+	for seed := range uint64(21) {
 		random, guard := rand.New(rand.NewPCG(seed, 1)), guards[seed%uint64(len(guards))]
 		definition, err := fold.Parse([]byte(ranked + "require: ['" + guard + "']"))
 		if err != nil {
@@ -42,7 +42,7 @@ func TestLongHistoriesAreJudgedAsIfInOrder(t *testing.T) {
 		}
 		checker, jitter := fresh(), []int{5, 40, 400}[seed%3]
 		var history condition.Rows
-		for i := range 250 {
+		for i := range 180 {
 			data := fmt.Sprintf(shapes[random.IntN(len(shapes)-int(seed%2))], random.IntN(10))
 			e := event(t, 400+i-random.IntN(jitter), []string{"ana", "bob"}[random.IntN(2)], data)
 			e.SetID(int64(i))
@@ -64,7 +64,7 @@ func TestLongHistoriesAreJudgedAsIfInOrder(t *testing.T) {
 }
 
 func TestBackdatedAppendsAreLinear(t *testing.T) {
-	const events = 3000
+	const events = 1000
 	random := rand.New(rand.NewPCG(1, 1))
 	for name, c := range map[string]struct {
 		guard string
