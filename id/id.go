@@ -145,10 +145,14 @@ func (id ID) AppendText(dst []byte) ([]byte, error) {
 
 func (id ID) encode() (text [Len]byte) {
 	copy(text[:], id.Brand[:])
-	n := uint64(id.N)
-	for i := Len - 1; i >= brandLen; i-- {
-		text[i] = digits[n%base]
-		n /= base
+	// Two short chains of divisions run side by side.
+	const half, split, small = digitCount / 2, base * base * base * base * base, uint32(base)
+	upper := uint64(id.N) / split
+	high, low := uint32(upper%split), uint32(uint64(id.N)%split)
+	text[brandLen] = digits[upper/split%base]
+	for i := Len - 1; i >= Len-half; i-- {
+		text[i-half], text[i] = digits[high%small], digits[low%small]
+		high, low = high/small, low/small
 	}
 	return text
 }

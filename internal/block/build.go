@@ -42,6 +42,7 @@ type Builder struct {
 	amount                                column.IntsWriter
 	bases                                 []int64
 	rows, moves                           int
+	waiting                               moveBatch
 	large                                 bool
 
 	_              [128]byte // keeps the two goroutines off each other's cache lines
@@ -206,18 +207,38 @@ func (b *Builder) AddFields(events []row.Fields, positions []uint64) {
 	b.kind.AddAll(first, kinds[:n])
 	b.actor.AddGiven(first, actors[:n])
 	b.key.AddGiven(first, keys[:n])
-	b.rows += n
+	if b.rows += n; b.waiting.n > 0 {
+		b.flushMoves()
+	}
 }
 
 func (b *Builder) addMoves(moves row.Moves) {
-	for ; len(moves) > 0; b.moves++ {
+	for len(moves) > 0 {
 		var m row.Move
 		m, moves = moves.Next()
-		b.from.Add(b.moves, m.From)
-		b.to.Add(b.moves, m.To)
-		b.asset.Add(b.moves, m.Asset)
-		b.amount.AddInt(b.moves, m.Amount)
+		w := &b.waiting
+		w.from[w.n], w.to[w.n], w.asset[w.n], w.amount[w.n] = m.From, m.To, m.Asset, m.Amount
+		if b.moves, w.n = b.moves+1, w.n+1; w.n == column.BatchRows {
+			b.flushMoves()
+		}
 	}
+}
+
+// A moveBatch is moves that wait to be added together.
+type moveBatch struct {
+	from, to, asset [column.BatchRows][]byte
+	amount          [column.BatchRows]int64
+	n               int
+}
+
+func (b *Builder) flushMoves() {
+	w := &b.waiting
+	first := b.moves - w.n
+	b.from.AddAll(first, w.from[:w.n])
+	b.to.AddAll(first, w.to[:w.n])
+	b.asset.AddAll(first, w.asset[:w.n])
+	b.amount.AddInts(first, w.amount[:w.n])
+	*w = moveBatch{}
 }
 
 type columnWriter interface {

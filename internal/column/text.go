@@ -91,7 +91,9 @@ const BatchRows = 128
 func (w *TextWriter) AddAll(first int, batch [][]byte) {
 	var room [BatchRows]int64
 	codes := room[:len(batch)]
-	if w.Sharing == Always && w.known.len() > GroupSize {
+	// A dictionary that is weighed as it grows must grow at the same string as it would by Add.
+	if w.known.len() > GroupSize && (w.Sharing == Always || w.Sharing == WhileItPays && 2*(w.known.len()+len(batch)) < len(w.slots)) {
+		w.added += len(batch)
 		w.findAll(codes, batch)
 	} else {
 		for i, text := range batch {
