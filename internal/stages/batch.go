@@ -64,12 +64,13 @@ type batch struct {
 }
 
 // trace finds the pieces of the subjects that start in a source with a code in [from, to).
-func (b *batch) trace(home, from, to int) {
+// It may leave out those that are in no later source.
+func (b *batch) trace(home, from, to int, onlyChains bool) {
 	first := b.sources[home].slot
 	found, n := slices.Grow(b.found[:0], to-from)[:to-from], 0
 	for slot := first + from; slot < first+to; slot++ {
 		found[n] = piece{subject: uint32(n), slot: uint32(slot)}
-		n += oneIf(!b.follows(slot))
+		n += oneIf(!b.follows(slot)) & (oneIf(b.next[slot] != 0) | oneIf(!onlyChains))
 	}
 	b.firsts = append(b.firsts[:0], make([]int, n+1)...)
 	b.sizes = append(b.sizes[:0], make([]int, n)...)

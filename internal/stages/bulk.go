@@ -63,8 +63,7 @@ type walker struct {
 func (w *walker) visiting(visit func(*walker) error) func(chunk) error {
 	return func(c chunk) error {
 		for code := c.from; code < c.to; code += batchSubjects {
-			w.trace(c.source, code, min(c.to, code+batchSubjects))
-			if err := w.visitTraced(visit); err != nil {
+			if err := w.visitAll(chunk{c.source, code, min(c.to, code+batchSubjects)}, visit); err != nil {
 				return err
 			}
 		}
@@ -72,14 +71,31 @@ func (w *walker) visiting(visit func(*walker) error) func(chunk) error {
 	}
 }
 
-func (w *walker) visitTraced(visit func(*walker) error) error {
-	for next := 0; next < len(w.sizes); {
-		next = w.load(next)
-		for _, cells := range w.histories {
-			if w.arrange(cells); len(w.cells) > 0 {
-				if err := visit(w); err != nil {
-					return err
-				}
+func (w *walker) visitAll(c chunk, visit func(*walker) error) error {
+	// A history that lies whole in a layout is folded right there.
+	s := &w.sources[c.source]
+	l := s.layout.Load()
+	inPlace := l != nil && s.visible == s.Rows
+	w.trace(c.source, c.from, c.to, inPlace)
+	var loaded [][]cell
+	traced := 0
+	for code := c.from; code < c.to; code++ {
+		var cells []cell
+		switch {
+		case w.follows(s.slot + code):
+			continue
+		case inPlace && w.next[s.slot+code] == 0:
+			cells = l.cells[l.starts[code]:l.starts[code+1]]
+		default:
+			if len(loaded) == 0 {
+				traced = w.load(traced)
+				loaded = w.histories
+			}
+			cells, loaded = loaded[0], loaded[1:]
+		}
+		if w.arrange(cells); len(w.cells) > 0 {
+			if err := visit(w); err != nil {
+				return err
 			}
 		}
 	}

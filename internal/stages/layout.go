@@ -15,7 +15,10 @@ var maxReach = 4
 // A layout is all the cells of a source, in the order of its index of rows by
 // subject. Making one reads each column straight through, which costs a fraction
 // of reading the cells one by one. It is large, so only a few exist at a time.
-type layout struct{ cells []cell }
+type layout struct {
+	cells  []cell
+	starts []int64 // by code, and then the end
+}
 
 // A task is a chunk to walk or, if the chunk is empty, its source to lay out.
 type task struct {
@@ -90,21 +93,22 @@ func emptyLayout(rows int) *layout {
 
 // A layer is the scratch space for laying out sources.
 type layer struct {
-	next              []int64 // by code: the place of the subject's next cell
 	places, at, other []int64 // by row of a run
 	ahead             []uintptr
 }
 
 func (y *layer) layOut(s *source, l *layout) {
-	y.next = slices.Grow(y.next[:0], s.subjects)[:s.subjects]
-	s.starts.Unpack(y.next)
+	// Each subject's cells are filled from its start, which leaves there the start of the next.
+	l.starts = slices.Grow(l.starts[:0], s.subjects+1)[:s.subjects+1]
+	l.starts[0] = 0
+	s.starts.Unpack(l.starts[1:])
 	var subjects column.Run
 	for i := range s.runs {
 		s.block.Subject.Codes.Load(i, &subjects)
 		r := &s.runs[i]
 		y.places = unpack(y.places, &subjects.Values, subjects.Rows)
 		y.at, y.other = unpack(y.at, &r.at, subjects.Rows), unpack(y.other, &r.kind, subjects.Rows)
-		y.assign(l.cells)
+		y.assign(l)
 		y.scatter(l.cells, r, uint32(s.firstRun+i))
 		for d := range r.values {
 			y.addColumn(l.cells, r, d)
@@ -126,8 +130,8 @@ func unpack(dst []int64, from *column.Packed, n int) []int64 {
 }
 
 // assign turns the subjects' codes into the places of their cells, and calls for those.
-func (y *layer) assign(cells []cell) {
-	next, places := y.next, y.places
+func (y *layer) assign(l *layout) {
+	cells, next, places := l.cells, l.starts[1:], y.places
 	y.ahead = slices.Grow(y.ahead[:0], len(places))
 	ahead := y.ahead[:len(places)]
 	for i, code := range places {

@@ -53,8 +53,11 @@ func (c *census) link(ctx context.Context) error {
 	oldest := len(c.sources) - 1
 	for i := oldest; i >= 0; i-- {
 		s := &c.sources[i]
-		if err := k.makeRoom(ctx, s); err != nil {
-			return err
+		// Nothing will look for the first source's names, so they need no room.
+		if i > 0 {
+			if err := k.makeRoom(ctx, s); err != nil {
+				return err
+			}
 		}
 		for ; oldest > i+keptSources || k.keptBytes.Load() > int64(keptNameBytes); oldest-- {
 			for j := range k.sheets[oldest] {
@@ -65,9 +68,13 @@ func (c *census) link(ctx context.Context) error {
 		sheets := make([]sheet, (s.subjects+sheetNames-1)/sheetNames)
 		k.sheets[i], k.spare = sheets, k.spare[copy(sheets, k.spare):]
 		err := inParallel(ctx, len(sheets), func() func(int) error {
-			m := &matcher{linker: k, source: s}
+			m := &matcher{linker: k, source: s, enters: i > 0}
 			return func(task int) error {
-				m.take(&sheets[task], task*sheetNames)
+				names := &m.scratch
+				if m.enters {
+					names = &sheets[task]
+				}
+				m.take(names, task*sheetNames)
 				return nil
 			}
 		})
@@ -75,10 +82,23 @@ func (c *census) link(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, slot := range c.next {
-		c.followers[slot/64] |= 1 << (slot % 64)
-	}
+	c.markFollowers()
 	return nil
+}
+
+func (c *census) markFollowers() {
+	for slots := range slices.Chunk(c.next, slotStride) {
+		// Marking slot 0 for each chain that ends would have every write wait for the one before.
+		var later [slotStride]uint32
+		n := 0
+		for _, slot := range slots {
+			later[n%slotStride] = slot
+			n += oneIf(slot != 0)
+		}
+		for _, slot := range later[:n] {
+			c.followers[slot/64] |= 1 << (slot % 64)
+		}
+	}
 }
 
 // makeRoom lets the table take all of a source's subjects, and stay under three quarters full.
@@ -91,16 +111,18 @@ func (k *linker) makeRoom(ctx context.Context, s *source) error {
 	// The sources to come may bring new subjects at the rate so far, but that is trusted only
 	// a step at a time. The steps are counted from the end, so that the last is not a short one.
 	rate := float64(need) / float64(len(k.next)-s.slot)
-	expected := need + int64(rate*float64(s.slot))
+	expected := need + int64(rate*float64(s.slot-k.sources[1].slot))
 	for expected > 6*need {
 		expected /= 6
 	}
-	const taskEntries = 1 << 16
+	const taskEntries, pageEntries = 1 << 16, 512
 	old := k.table
 	k.table = make([]atomic.Uint64, expected*3/2+2)
 	// New memory that is read before it is written costs two page faults.
 	err := each(ctx, (len(k.table)+taskEntries-1)/taskEntries, func(task int) error {
-		clear(k.table[task*taskEntries : min(len(k.table), (task+1)*taskEntries)])
+		for i := task * taskEntries; i < min(len(k.table), (task+1)*taskEntries); i += pageEntries {
+			k.table[i].Store(0)
+		}
 		return nil
 	})
 	if err != nil || len(old) == 0 {
@@ -132,6 +154,8 @@ func (k *linker) after(at int) int {
 type matcher struct {
 	*linker
 	source  *source
+	enters  bool // whether new names go into the table, and so stay spelled out
+	scratch sheet
 	guesses [stepNames]guess
 	others  [stepNames][]byte
 	spelled []byte
@@ -192,6 +216,9 @@ func (m *matcher) search(guesses []guess) []guess {
 func (m *matcher) probe(entry uint64, from int) (at int, later uint32) {
 	for at = from; ; at = m.after(at) {
 		there := m.table[at].Load()
+		if there == 0 && !m.enters {
+			return at, 0
+		}
 		if there == 0 && m.table[at].CompareAndSwap(0, entry) {
 			m.fresh++
 			return at, 0
@@ -226,8 +253,10 @@ func (m *matcher) confirm(guesses []guess, names *sheet, first int) {
 			}
 		}
 		if g.later != 0 {
-			m.table[g.at].Store(g.entry)
 			m.next[uint32(g.entry)] = g.later
+		}
+		if g.later != 0 && m.enters {
+			m.table[g.at].Store(g.entry)
 		}
 	}
 }
