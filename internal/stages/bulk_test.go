@@ -29,9 +29,9 @@ var numericProcesses = []reference.Process{
 
 // Blocks here have several runs, and enough subjects for several workers to match them.
 func TestLargeBoardsMatchTheReference(t *testing.T) {
-	for seed := range *seeds + 1 {
+	for seed := range max(*seeds, 4) - 1 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			stages.Strain(t, max(seed%5, 1)-1)
+			stages.Strain(t, []uint64{0, 0, 3, 2, 1}[seed%5])
 			g, b := reference.NewGen(seed), newBook(t, "", 5000)
 			histories := map[string][]reference.Event{}
 			for call := range 11 {
