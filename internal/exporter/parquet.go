@@ -136,7 +136,9 @@ func (w *parquetWorker) convert(c int) {
 		default:
 			v = parquet.ByteArrayValue(w.text(cell))
 		}
-		w.values[slot] = v.Level(0, level, 0)
+		if w.values[slot] = v; level > 0 {
+			w.values[slot] = v.Level(0, level, 0) // which is slow to copy
+		}
 	}
 }
 

@@ -45,7 +45,7 @@ func (j *job) newDecoder() func(*chunk) {
 	b := &builder{job: j}
 	decode := j.format.decoder(b)
 	return func(c *chunk) {
-		if b.c = c; cap(c.batch.Rows) == 0 && j.survey == nil {
+		if b.c = c; cap(c.batch.Rows) < len(c.data) && j.survey == nil {
 			// Growing in append's steps would leave five times as much garbage.
 			lines := bytes.Count(c.data, newline) + 1
 			rows := min(lines, len(c.data)/32)

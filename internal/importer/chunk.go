@@ -65,7 +65,11 @@ type chunker struct {
 	size  int
 	rest  []byte
 	line  int64
+	made  int
 }
+
+// After smallChunks, a file has proved large, and fewer syncs are worth more memory.
+const smallChunks, largeChunkFactor = 256, 2
 
 func newChunker(text io.Reader, split splitter, size int) *chunker {
 	return &chunker{text: text, split: split, size: size, line: 1}
@@ -73,6 +77,9 @@ func newChunker(text io.Reader, split splitter, size int) *chunker {
 
 // next fills c, and reports whether another chunk follows.
 func (k *chunker) next(c *chunk) bool {
+	if k.made++; k.made == smallChunks {
+		k.size *= largeChunkFactor
+	}
 	c.batch.Reset()
 	*c = chunk{
 		data: append(c.data[:0], k.rest...), firstLine: k.line,

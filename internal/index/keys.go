@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
-	"sync"
 
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/column"
@@ -56,19 +55,6 @@ func BuildKeys(b *block.Block) []byte {
 	return EncodeKeys(hashes)
 }
 
-var scratch = sync.Pool{New: func() any { return new([]uint32) }}
-
-// zeros lends so many of them, until release is called.
-func zeros(n int) (room []uint32, release func()) {
-	held := scratch.Get().(*[]uint32)
-	if cap(*held) < n {
-		*held = make([]uint32, n+n/8)
-	} else {
-		clear((*held)[:n])
-	}
-	return (*held)[:n], func() { scratch.Put(held) }
-}
-
 // EncodeKeys is BuildKeys from the row.Hash of each of a block's keys, in order.
 func EncodeKeys(hashes []uint64) []byte {
 	l := layoutFor(len(hashes))
@@ -94,7 +80,7 @@ func EncodeKeys(hashes []uint64) []byte {
 
 	words := (1<<l + len(hashes) + 63) / 64
 	size := 64 + 3*len(starts) + 4*len(entries) + 8*words
-	out := column.AppendArray(column.AppendArray(make([]byte, 0, size+pages.Overhead(size)), entries), starts)
+	out := column.AppendArray(column.AppendArray(newFile(size), entries), starts)
 	// Each bucket is a 0 for each of its entries, then a 1. By now next has the buckets' ends.
 	marks := out[len(out) : len(out)+8*words]
 	clear(marks)

@@ -24,7 +24,8 @@ type tableWriter []byte
 func newTable(entries, percentFull, spare int) tableWriter {
 	slots := entries*100/percentFull + 1
 	size := 4 + 4*slots
-	t := make(tableWriter, size, size+spare+pages.Overhead(size+spare))
+	t := tableWriter(newFile(size + spare)[:size])
+	clear(t)
 	binary.LittleEndian.PutUint32(t, uint32(slots))
 	return t
 }

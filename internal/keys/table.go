@@ -29,6 +29,8 @@ const (
 	growth = 1.6
 
 	bucketSlots = 8
+	// A large shard is made of pages, which it hands on when it grows. Otherwise a table would leave more garbage than its size.
+	pageBuckets = 256
 )
 
 // A Table is a multimap from hashes to positions. Hashes must be uniform in
@@ -36,14 +38,15 @@ const (
 // zero Table is empty and ready.
 type Table struct {
 	shards [shardCount]shard
+	spare  [][]bucket // whole pages
 }
 
 // A shard keeps an entry in its home bucket or, if that is full, in the first
 // one after it that is not. The home follows from the fingerprint alone, so a
 // shard can regrow without the keys.
 type shard struct {
-	buckets []bucket
-	room    int // entries that fit before it must grow
+	pages         [][]bucket // only the last may be short
+	buckets, room int32      // room is the entries that fit before it must grow
 }
 
 // A bucket is one cache line, filled from the front. Its lookups have no
@@ -83,12 +86,16 @@ func shardOf(hash uint64) int { return int(hash >> (64 - shardBits)) }
 
 func fingerprint(hash uint64) uint64 { return hash << shardBits &^ posMask }
 
+func (s *shard) size() int { return int(s.buckets) }
+
+func (s *shard) bucket(i int) *bucket { return &s.pages[uint(i)/pageBuckets][uint(i)%pageBuckets] }
+
 func (s *shard) home(entry uint64) int {
-	return int(entry >> posBits * uint64(len(s.buckets)) >> fingerprintBits)
+	return int(entry >> posBits * uint64(s.size()) >> fingerprintBits)
 }
 
 func (s *shard) after(i int) int {
-	if i+1 == len(s.buckets) {
+	if i+1 == s.size() {
 		return 0
 	}
 	return i + 1
@@ -103,7 +110,7 @@ func (t *Table) Add(hash, pos uint64) {
 	}
 	s := &t.shards[shardOf(hash)]
 	if s.room == 0 {
-		s.grow(shardOf(hash))
+		t.grow(shardOf(hash))
 	}
 	s.insert(fingerprint(hash) | (pos + 1))
 	s.room--
@@ -111,50 +118,75 @@ func (t *Table) Add(hash, pos uint64) {
 
 func (s *shard) insert(entry uint64) {
 	i := s.home(entry)
-	for s.buckets[i].full() {
+	for s.bucket(i).full() {
 		i = s.after(i)
 	}
-	b := &s.buckets[i]
+	b := s.bucket(i)
 	b[b.firstFree()] = entry
 }
 
 // grow moves a shard that has no room to the next size of its own geometric series.
-func (s *shard) grow(number int) {
-	old := s.buckets
+func (t *Table) grow(number int) {
+	s := &t.shards[number]
+	old := *s
 	size := math.Pow(growth, float64(number)/shardCount)
-	for int(size) <= len(old) {
+	for int(size) <= old.size() {
 		size *= growth
 	}
-	s.buckets = slices.Grow([]bucket(nil), int(size))
-	s.buckets = s.buckets[:cap(s.buckets)] // use what the allocator rounded up to
-	s.room = capacity(len(s.buckets)) - capacity(len(old))
+	*s = shard{}
+	for s.size() < int(size) {
+		page := t.newPage(min(int(size)-s.size(), pageBuckets))
+		s.pages, s.buckets = append(s.pages, page), s.buckets+int32(len(page))
+	}
+	s.room = int32(capacity(s.size()) - capacity(old.size()))
 
 	// Counting on the side spares a read of each new bucket just after a write to it.
-	used := make([]uint8, len(s.buckets))
-	for i := range old {
-		for _, entry := range &old[i] {
-			if entry == 0 {
-				break
-			}
-			at := s.home(entry)
-			for used[at] == bucketSlots {
-				at = s.after(at)
-			}
-			s.buckets[at][used[at]] = entry
-			used[at]++
+	used := make([]uint8, s.size())
+	for _, page := range old.pages {
+		for i := range page {
+			s.refill(&page[i], used)
+		}
+		if len(page) == pageBuckets {
+			t.spare = append(t.spare, page)
 		}
 	}
+}
+
+func (s *shard) refill(from *bucket, used []uint8) {
+	for _, entry := range from {
+		if entry == 0 {
+			break
+		}
+		at := s.home(entry)
+		for used[at] == bucketSlots {
+			at = s.after(at)
+		}
+		s.bucket(at)[used[at]] = entry
+		used[at]++
+	}
+}
+
+// newPage returns at least so many empty buckets, and at most a page.
+func (t *Table) newPage(buckets int) []bucket {
+	if last := len(t.spare) - 1; buckets == pageBuckets && last >= 0 {
+		page := t.spare[last]
+		t.spare = t.spare[:last]
+		clear(page)
+		return page
+	}
+	page := slices.Grow([]bucket(nil), buckets)
+	return page[:min(cap(page), pageBuckets)] // use what the allocator rounded up to
 }
 
 // Find appends to dst every position added under hash and, rarely, another.
 func (t *Table) Find(hash uint64, dst []uint64) []uint64 {
 	s := &t.shards[shardOf(hash)]
-	if len(s.buckets) == 0 {
+	if s.size() == 0 {
 		return dst
 	}
 	want := fingerprint(hash)
 	for i := s.home(want); ; i = s.after(i) {
-		b := &s.buckets[i]
+		b := s.bucket(i)
 		if b.mayHave(want) {
 			for _, entry := range b {
 				if entry != 0 && entry&^posMask == want {
@@ -171,16 +203,16 @@ func (t *Table) Find(hash uint64, dst []uint64) []uint64 {
 // Remove undoes one Add, and reports whether there was one to undo.
 func (t *Table) Remove(hash, pos uint64) bool {
 	s := &t.shards[shardOf(hash)]
-	if len(s.buckets) == 0 || pos > MaxPos {
+	if s.size() == 0 || pos > MaxPos {
 		return false
 	}
 	entry := fingerprint(hash) | (pos + 1)
 	for i := s.home(entry); ; i = s.after(i) {
-		if slot := slices.Index(s.buckets[i][:], entry); slot >= 0 {
+		if slot := slices.Index(s.bucket(i)[:], entry); slot >= 0 {
 			s.removeAt(i, slot)
 			return true
 		}
-		if !s.buckets[i].full() {
+		if !s.bucket(i).full() {
 			return false
 		}
 	}
@@ -188,18 +220,18 @@ func (t *Table) Remove(hash, pos uint64) bool {
 
 // removeAt frees a slot, and pulls back any entry that overflowed past it.
 func (s *shard) removeAt(gap, slot int) {
-	overflowed := s.buckets[gap].full()
-	s.buckets[gap].take(slot)
+	overflowed := s.bucket(gap).full()
+	s.bucket(gap).take(slot)
 	s.room++
-	size := len(s.buckets)
+	size := s.size()
 	for i := s.after(gap); overflowed && i != gap; i = s.after(i) {
-		b := &s.buckets[i]
+		b := s.bucket(i)
 		overflowed = b.full()
 		slot := slices.IndexFunc(b[:], func(entry uint64) bool {
 			return entry != 0 && (i-s.home(entry)+size)%size >= (i-gap+size)%size
 		})
 		if slot >= 0 {
-			s.buckets[gap][bucketSlots-1], gap = b.take(slot), i
+			s.bucket(gap)[bucketSlots-1], gap = b.take(slot), i
 		}
 	}
 }
@@ -207,10 +239,10 @@ func (s *shard) removeAt(gap, slot int) {
 // Hint notes the buckets that Find and Add will need for some hashes.
 func (t *Table) Hint(h *pages.Hints, hashes []uint64) {
 	for _, hash := range hashes {
-		if s := &t.shards[shardOf(hash)]; len(s.buckets) > 0 {
+		if s := &t.shards[shardOf(hash)]; s.size() > 0 {
 			i := s.home(fingerprint(hash))
-			pages.Hint(h, &s.buckets[i])
-			pages.Hint(h, &s.buckets[s.after(i)])
+			pages.Hint(h, s.bucket(i))
+			pages.Hint(h, s.bucket(s.after(i)))
 		}
 	}
 }
@@ -219,16 +251,16 @@ func (t *Table) Hint(h *pages.Hints, hashes []uint64) {
 func (t *Table) Len() int {
 	count := 0
 	for i := range t.shards {
-		count += capacity(len(t.shards[i].buckets)) - t.shards[i].room
+		count += capacity(t.shards[i].size()) - int(t.shards[i].room)
 	}
 	return count
 }
 
 // Bytes returns the memory that the table holds.
 func (t *Table) Bytes() int {
-	bytes := int(unsafe.Sizeof(*t))
+	bytes := int(unsafe.Sizeof(*t)) + len(t.spare)*pageBuckets*int(unsafe.Sizeof(bucket{}))
 	for i := range t.shards {
-		bytes += len(t.shards[i].buckets) * int(unsafe.Sizeof(bucket{}))
+		bytes += t.shards[i].size() * int(unsafe.Sizeof(bucket{}))
 	}
 	return bytes
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/index"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/vfs"
 )
@@ -106,6 +107,7 @@ func (s *Shelf) put(info Info, b *block.Block, keys []uint64) (_ *Part, err erro
 		if err == nil {
 			err = s.write(filepath.Join(dir, file.name), file.data)
 		}
+		index.Recycle(file.data)
 	}
 	if err != nil {
 		return nil, err
