@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"math"
 	"slices"
 
 	"github.com/daybook/daybook/internal/pages"
@@ -9,9 +10,10 @@ import (
 // A Set holds a book's keys, in one table for each generation so that
 // forgetting drops whole tables. The zero Set follows the zero Schedule.
 type Set struct {
-	schedule Schedule
-	lasting  Table
-	expiring []*generationTable
+	schedule  Schedule
+	lastsFrom uint64 // no key from this position on is ever forgotten
+	lasting   Table
+	expiring  []*generationTable
 }
 
 type generationTable struct {
@@ -24,7 +26,10 @@ type generationTable struct {
 // forgotten. That cannot be undone, so call it once a tick is durable. Keys
 // added between the tick and this call are held for at least their full time.
 func (s *Set) Follow(schedule *Schedule) {
-	s.schedule = schedule.Clone()
+	s.schedule, s.lastsFrom = schedule.Clone(), math.MaxUint64
+	if last := schedule.generation(math.MaxUint64); last.lasts() {
+		s.lastsFrom = last.From
+	}
 	s.expiring = slices.DeleteFunc(s.expiring, func(t *generationTable) bool {
 		return !schedule.HoldsAny(t.low, t.high)
 	})
@@ -33,11 +38,11 @@ func (s *Set) Follow(schedule *Schedule) {
 // Add records the key of the event at pos, unless it is already forgotten.
 // Positions may come in any order. A lasting key outlives every horizon.
 func (s *Set) Add(hash, pos uint64, lasting bool) {
-	g := everything
-	if !lasting {
-		g = s.schedule.generation(pos)
+	if lasting || pos >= s.lastsFrom {
+		s.lasting.Add(hash, pos)
+		return
 	}
-	switch {
+	switch g := s.schedule.generation(pos); {
 	case g.lasts():
 		s.lasting.Add(hash, pos)
 	case !g.Forgotten:
