@@ -35,6 +35,15 @@ func (s *State) Crossed(stage int) (nanos int64, ever bool) {
 	return s.entered[stage], s.crossed.Has(stage)
 }
 
+// Recrossed reports whether any stage was ever left.
+func (s *State) Recrossed() bool { return s.recrossed != 0 }
+
+// Instant returns that of the latest step.
+func (s *State) Instant() int64 { return s.instant }
+
+// OnDeadline has observe, unless it is nil, called after each deadline's step.
+func (s *State) OnDeadline(observe func()) { s.onDeadline = observe }
+
 // Postdated reports whether any event is later than now.
 func (s *State) Postdated() bool { return s.firstPostdated != never }
 

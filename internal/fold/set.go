@@ -34,5 +34,8 @@ func (s Set) All(yield func(stage int) bool) {
 	}
 }
 
+// Unshared returns the stages that are in just one of two sets.
+func (s Set) Unshared(t Set) Set { return s.without(t).union(t.without(s)) }
+
 func (s Set) union(t Set) Set   { return Set{s[0] | t[0], s[1] | t[1], s[2] | t[2], s[3] | t[3]} }
 func (s Set) without(t Set) Set { return Set{s[0] &^ t[0], s[1] &^ t[1], s[2] &^ t[2], s[3] &^ t[3]} }

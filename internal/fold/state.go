@@ -63,6 +63,8 @@ type progress struct {
 	all     tally
 	reached Set
 	crossed Set // the stages that were ever reached
+	// recrossed is zero unless a stage was ever left.
+	recrossed uint64
 	// changed is the instant of the latest step that changed a stage.
 	changed int64
 	// firstPostdated is the at of the first event after now, and clampedDue the
@@ -269,6 +271,7 @@ func (s *State) sighted(stage *stage) uint64 {
 }
 
 func (s *State) cross(stage *stage, word uint8, reached uint64) {
+	s.recrossed |= s.reached[word] &^ reached
 	s.reached[word] = reached
 	s.crossed[word] |= stage.bit
 	s.entered[stage.index], s.changed = s.instant, s.instant

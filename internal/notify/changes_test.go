@@ -50,6 +50,68 @@ func TestDeadlineIsAnnouncedOnceAcrossRestarts(t *testing.T) {
 	}
 }
 
+const passing = `name: orders
+stages:
+  - {name: paid, when: 'count("paid") > count("refunded")'}
+  - {name: remind, flag: true, when: 'elapsed(opened(), 24h) and not elapsed(opened(), 48h)'}
+  - {name: late, flag: true, when: 'elapsed(entered("paid"), 48h) and not seen("shipped")'}
+`
+
+func TestDowntimeChangesNoAnnouncement(t *testing.T) {
+	for name, watching := range map[string]bool{"up": true, "down": false} {
+		t.Run(name, func(t *testing.T) {
+			s := newShop(t, engine.Options{BlockRows: 3})
+			s.setProcess(passing)
+			s.add("a", "paid", 0)
+			s.add("b", "paid", -100)
+			s.add("b", "shipped", -99)
+			s.expect()
+			var got []string
+			for now := range 70 {
+				switch s.setClock(hour(now)); now {
+				case 5, 7:
+					s.add("b", "refunded", now)
+				case 6:
+					s.add("b", "paid", now)
+				case 10:
+					s.load("old", "noted", -1000)
+					s.load("older", "noted", -25)
+					s.load("recent", "noted", -2)
+				case 60:
+					s.add("a", "shipped", now)
+				}
+				if watching {
+					got = append(got, s.news()...)
+				}
+			}
+			s.restart()
+			want := []string{
+				"b left paid 5", "b entered paid 6", "b left paid 7", "recent entered remind 22", "older left remind 23", "a entered remind 24",
+				"recent left remind 46", "a left remind 48", "a entered late 48", "a left late 60",
+			}
+			if !watching {
+				want = slices.Delete(want, 4, 5) // it was in the stage only as imported history
+			}
+			if got = append(got, s.news()...); !slices.Equal(got, want) {
+				t.Errorf("announced %q, want %q", got, want)
+			}
+			s.restart()
+			s.expect()
+		})
+	}
+}
+
+func TestNewProcessTellsOnlyOfLaterSpells(t *testing.T) {
+	s := newShop(t, engine.Options{})
+	s.add("a", "noted", 0)
+	s.expect()
+	s.setClock(hour(50))
+	s.add("b", "noted", 50)
+	s.setProcess(passing)
+	s.setClock(hour(100))
+	s.expect("b entered remind 74", "b left remind 98")
+}
+
 func TestCorrectedClockRepeatsNothing(t *testing.T) {
 	s := newShop(t, engine.Options{})
 	s.add("a", "paid", 0)
@@ -128,10 +190,10 @@ func TestNewProcessIsNoNews(t *testing.T) {
 // However the book is written and restarted, the announcements add up to its stages.
 func TestAnnouncementsAddUp(t *testing.T) {
 	flickering := strings.Replace(process, "sticky: true, ", "", 1)
-	for seed := range uint64(6) {
+	for seed := range uint64(9) {
 		random, now := rand.New(rand.NewPCG(seed, 1)), 0
 		s := newShop(t, engine.Options{BlockRows: 16})
-		s.setProcess([]string{process, flickering}[seed%2])
+		s.setProcess([]string{process, flickering, passing}[seed%3])
 		s.expect()
 		reached := map[string]bool{}
 		for range 150 {
@@ -165,7 +227,7 @@ func TestAnnouncementsAddUp(t *testing.T) {
 					t.Fatalf("seed %d: announced %q, but the book has %q", seed, got, want)
 				}
 			default:
-				s.add(fmt.Sprint("o", random.IntN(25)), []string{"paid", "shipped"}[random.IntN(2)], now+10-random.IntN(80))
+				s.add(fmt.Sprint("o", random.IntN(25)), []string{"paid", "shipped", "refunded"}[random.IntN(3)], now+10-random.IntN(80))
 			}
 		}
 	}

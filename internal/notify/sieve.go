@@ -3,6 +3,7 @@ package notify
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -28,7 +29,7 @@ type sieve struct {
 	latest, former *version
 
 	refs   []snapshot.Ref
-	events []arrival
+	events []arrival // of the subject whose history was last asked for
 	reader snapshot.Reader
 }
 
@@ -120,9 +121,41 @@ func (v *sieve) news(ctx context.Context, c *stages.Change) (news []api.StageCha
 			}
 		}
 	}
+	news = v.spells(c)
 	add(c.Left, api.Left, api.Entered)
 	add(c.Entered, api.Entered, api.Left)
+	// Where instants are the same, the order that is kept has a stage left before the next is entered.
+	slices.SortStableFunc(news, func(a, b api.StageChange) int { return cmp.Compare(b.Change, a.Change) })
 	return news, nil
+}
+
+// spells returns both ends of each spell that began after the subject's history was last made.
+func (v *sieve) spells(c *stages.Change) (news []api.StageChange) {
+	made := int64(math.MinInt64)
+	if v.from.History != v.book.History {
+		made = v.from.Now
+	}
+	if v.former != nil {
+		made = v.recorded(v.latest.id.N)
+	}
+	for _, e := range v.events {
+		if e.imported {
+			made = max(made, v.recorded(e.id))
+		}
+	}
+	for _, spell := range c.Spells {
+		if spell.From.UnixNano() <= made {
+			continue
+		}
+		first, second := api.Entered, api.Left
+		if slices.Contains(c.Before, spell.Stage) {
+			first, second = second, first
+		}
+		news = append(news,
+			api.StageChange{Subject: c.Subject, Stage: spell.Stage, Change: first, At: spell.From},
+			api.StageChange{Subject: c.Subject, Stage: spell.Stage, Change: second, At: spell.Until})
+	}
+	return news
 }
 
 // history names the stages that an import or the new process changed.

@@ -15,7 +15,7 @@ var errUseBulk = errors.New("the bulk fold is cheaper")
 // errAstray says that a version lacks a subject which it should have.
 var errAstray = errors.New("the stage index does not match the events")
 
-// An observer is told of each subject whose reached stages change, under a pages.Guard.
+// An observer is told of each subject whose reached stages may have changed, under a pages.Guard.
 type observer func(subject string, id int64, before fold.Set, after *fold.State)
 
 // A revision brings a version to a lens by folding only the subjects that may have changed.
@@ -115,7 +115,7 @@ func (r *revision) refold(ctx context.Context, ts *trails, observe observer) err
 		}
 		first, _ := t.founderBelow(r.End())
 		r.draft(first.position/pagePositions).add(first, f.state)
-		if observe == nil || before == f.state.Reached() {
+		if observe == nil || before == f.state.Reached() && !f.state.Recrossed() {
 			continue
 		}
 		// A checkpoint has its postdated steps at an earlier now, which would show in the instants.

@@ -26,7 +26,7 @@ type Point struct {
 type Changes struct {
 	// To is the Point to ask from next time.
 	To Point
-	// Subjects holds those whose reached stages differ, by id.
+	// Subjects holds those whose reached stages differ, or did for a while, by id.
 	Subjects []Change
 	// Next is the first instant at which time alone may change any subject, or
 	// math.MaxInt64. Nothing need have changed by then.
@@ -39,6 +39,8 @@ type Change struct {
 	ID            id.ID
 	Before, After []string // the reached stages
 	Entered, Left []Crossing
+	// Spells end before their stage's Crossing, if it has one.
+	Spells []Spell
 }
 
 // A Crossing is when a stage was last entered or left. For a stage that the
@@ -49,8 +51,7 @@ type Crossing struct {
 }
 
 // Changes compares a Point with the whole snapshot at now. Both sides are read
-// through the latest process, so a new process is no change in itself. A stage
-// that was entered and left again in between is none either.
+// through the latest process, so a new process is no change in itself.
 //
 // From the Point that the last call gave, the work follows the subjects that may
 // have changed. From any other it may take a bulk fold. Across a change of
@@ -68,19 +69,23 @@ func (x *Index) Changes(ctx context.Context, s *snapshot.Snapshot, from Point, n
 	}
 	defer x.leave()
 
-	var changed []Change
+	var found []difference
 	var v *version
 	err = errUseBulk
 	if base := x.versionAt(from, l); base != nil {
 		v, err = x.advance(ctx, l, base, func(subject string, id int64, before fold.Set, after *fold.State) {
-			changed = append(changed, l.change(subject, id, before, after))
+			found = append(found, l.change(subject, id, before, after))
 		})
 	}
 	if errors.Is(err, errUseBulk) {
-		if changed, err = l.allChanges(ctx, from); err == nil {
+		if found, err = l.allChanges(ctx, from); err == nil {
 			v, err = x.catchUp(ctx, l)
 		}
 	}
+	if err != nil {
+		return Changes{}, err
+	}
+	changed, err := x.trails.addSpells(ctx, l, from, found)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -98,7 +103,7 @@ func (x *Index) versionAt(p Point, l *lens) *version {
 	return nil
 }
 
-func (l *lens) change(subject string, id int64, before fold.Set, state *fold.State) Change {
+func (l *lens) change(subject string, id int64, before fold.Set, state *fold.State) difference {
 	after, definition := state.Reached(), l.program.Definition
 	c := Change{Subject: subject, ID: l.idOf(id), Before: definition.Names(before), After: definition.Names(after)}
 	for i := range definition.Stages {
@@ -116,14 +121,14 @@ func (l *lens) change(subject string, id int64, before fold.Set, state *fold.Sta
 			c.Left = append(c.Left, crossing)
 		}
 	}
-	return c
+	return difference{Change: c, before: before, recrossed: state.Recrossed()}
 }
 
 // allChanges folds every subject at both points.
-func (l *lens) allChanges(ctx context.Context, from Point) ([]Change, error) {
-	var found []*[]Change
+func (l *lens) allChanges(ctx context.Context, from Point) ([]difference, error) {
+	var found []*[]difference
 	err := l.walk(ctx, l.program, func() func(*walker) error {
-		changed := new([]Change)
+		changed := new([]difference)
 		found = append(found, changed)
 		var earlier []cell
 		return func(w *walker) error {
@@ -135,13 +140,13 @@ func (l *lens) allChanges(ctx context.Context, from Point) ([]Change, error) {
 				}
 				before = state.Reached()
 			}
-			if after, first := w.fold(), w.first(); after.Reached() != before {
+			if after, first := w.fold(), w.first(); after.Reached() != before || after.Recrossed() {
 				*changed = append(*changed, l.change(string(appendSubject(nil, first)), first.ID(), before, after))
 			}
 			return nil
 		}
 	})
-	var all []Change
+	var all []difference
 	for _, changed := range found {
 		all = append(all, *changed...)
 	}

@@ -341,7 +341,8 @@ func (e *exam) changes(from stages.Point) stages.Point {
 				c.Left = append(c.Left, crossing)
 			}
 		}
-		if len(c.Entered)+len(c.Left) > 0 {
+		c.Spells = e.spells(s, c.Before, from)
+		if len(c.Entered)+len(c.Left)+len(c.Spells) > 0 {
 			want = append(want, c)
 		}
 	}
@@ -351,4 +352,46 @@ func (e *exam) changes(from stages.Point) stages.Point {
 	justBefore := e.live(time.Unix(0, min(got.Next-1, e.now.AddDate(1, 0, 0).UnixNano())))
 	e.same("stages just before the next instant", justBefore.subjects, e.subjects)
 	return got.To
+}
+
+// spells reads them off the subject's timeline, after its last step that a point knew.
+func (e *exam) spells(s expected, before []string, from stages.Point) (spells []stages.Spell) {
+	events := slices.DeleteFunc(slices.Clone(e.events), func(a arrival) bool { return a.Subject != s.name })
+	slices.SortFunc(events, func(a, b arrival) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.id.N, b.id.N)) })
+	var instants []time.Time
+	turns := map[time.Time]map[string]int{}
+	for _, step := range s.Timeline {
+		at, known := step.At.UTC(), step.At.UnixNano() <= from.Now
+		if step.Type != "" {
+			known, events = events[0].position < from.Position, events[1:]
+		}
+		if step.Postdated {
+			at = e.now.UTC()
+		}
+		if known {
+			instants, turns = nil, map[time.Time]map[string]int{}
+			continue
+		}
+		if turns[at] == nil {
+			instants, turns[at] = append(instants, at), map[string]int{}
+		}
+		for _, stage := range step.Entered {
+			turns[at][stage]++
+		}
+		for _, stage := range step.Left {
+			turns[at][stage]--
+		}
+	}
+	began := map[string]time.Time{}
+	for _, at := range instants {
+		for _, stage := range e.view.process.Stages {
+			turn := turns[at][stage.Name]
+			if start, ok := began[stage.Name]; turn != 0 && turn > 0 != slices.Contains(before, stage.Name) {
+				began[stage.Name] = at
+			} else if turn != 0 && ok {
+				spells = append(spells, stages.Spell{Stage: stage.Name, From: start, Until: at})
+			}
+		}
+	}
+	return spells
 }
