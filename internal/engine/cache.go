@@ -107,7 +107,7 @@ func (b *Book) sweepBucket(number uint64, m *manifest, spared ...replacement) er
 func (b *Book) withdraw(c *change, lock sync.Locker) {
 	h := b.shared
 	lock.Lock()
-	number, m := h.edition, b.manifest
+	number, m, spared := h.edition, b.manifest, h.inGrace(h.replaced)
 	unused := false
 	for _, p := range c.add {
 		if m.names(p.Name) {
@@ -115,11 +115,13 @@ func (b *Book) withdraw(c *change, lock sync.Locker) {
 		} else {
 			p.Evict()
 			unused = true
+			// Another server may have added the same block, and an erasure replaced it before this copy arrived.
+			spared = slices.DeleteFunc(spared, func(r replacement) bool { return strings.HasSuffix(r.Folder, "-"+p.Name) })
 		}
 	}
 	lock.Unlock()
 	if unused && b.hasErasures() && h.ctx.Err() == nil {
-		h.report("cannot remove unused blocks from the bucket", b.sweepBucket(number, m))
+		h.report("cannot remove unused blocks from the bucket", b.sweepBucket(number, m, spared...))
 	}
 }
 
@@ -142,8 +144,11 @@ func (b *Book) tidyAfter(e *edition, added []*part.Part, opening bool) {
 	}
 	failed("cannot trim a stream", b.log.Trim(e.Manifest.Log))
 	for _, p := range added {
+		if !b.shows(&p.Info) {
+			continue
+		}
 		// With these, the book needs the bucket only for what it reads. A failure leaves them to be fetched then.
-		if b.shows(&p.Info) && p.Warm() == nil && !b.shows(&p.Info) {
+		if _ = p.Warm(); !b.shows(&p.Info) {
 			p.Evict()
 		}
 	}
@@ -172,11 +177,12 @@ func (b *Book) latest() (edition uint64, m *manifest) {
 
 // scrubShared is scrub for a cluster. The other servers scrub their caches as they read the edition.
 func (b *Book) scrubShared() error {
+	number, m := b.latest()
+	err := errors.Join(b.log.Trim(m.Log), b.sweepBucket(number, m))
+	// The cache is last, since until now a reader could fetch a replaced block again.
 	b.committing.Lock()
-	number, m := b.shared.edition, b.manifest
-	err := b.scrubCache()
-	b.committing.Unlock()
-	return errors.Join(err, b.log.Trim(m.Log), b.sweepBucket(number, m))
+	defer b.committing.Unlock()
+	return errors.Join(err, b.scrubCache())
 }
 
 // scrubCache removes the replaced blocks and the book's derived files. The caller holds committing.
