@@ -76,6 +76,7 @@ func New(ctx context.Context, store *local.Store, options Options) (*Server, err
 	}
 	s.guarded.Store(registry.Ever())
 	s.routes()
+	s.Go(s.keepOpen)
 	return s, s.join(ctx)
 }
 
