@@ -13,7 +13,7 @@ const module = "github.com/daybook/daybook"
 
 // A package may import only those on earlier lines. Names are without "internal/".
 var layers = []string{
-	"id horizon calendar vfs testenv must lists spelling orders lookup",
+	"id horizon calendar vfs testenv must spare lists spelling orders lookup",
 	"value",
 	"api",
 	"apierr carrier wal expr doc yamltree",

@@ -4,12 +4,12 @@ import (
 	"encoding/binary"
 	"runtime"
 	"sync"
-	"sync/atomic"
 
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/spare"
 )
 
 // A Source is between 1 and MaxRows events, in id order. It is read concurrently.
@@ -52,9 +52,7 @@ type Builder struct {
 	shredded       int // events
 }
 
-// spare is the last large block's builder: fresh memory costs as much as encoding
-// does. A sync.Pool would keep one for each core.
-var spare atomic.Pointer[Builder]
+var builders spare.Slot[Builder]
 
 // LargeRows is the size from which a block is worth building in another's memory.
 const LargeRows = 1 << 16
@@ -63,11 +61,11 @@ const LargeRows = 1 << 16
 func NewBuilder(large bool) *Builder {
 	var b *Builder
 	if large {
-		b = spare.Swap(nil)
+		b = builders.Take()
+	} else {
+		b = new(Builder)
 	}
-	if b == nil {
-		b = &Builder{large: large}
-	}
+	b.large = large
 	b.at.Times = true
 	b.subject.Sharing, b.kind.Sharing, b.key.Sharing = column.Always, column.Always, column.Never
 	return b
@@ -100,7 +98,7 @@ func (b *Builder) Release() {
 	}
 	b.bases, b.rows, b.moves = b.bases[:0], 0, 0
 	b.resetData()
-	spare.Store(b)
+	builders.Keep(b)
 }
 
 // openingRows is how many of a block's first events its data's columns are planned from.

@@ -11,6 +11,7 @@ import (
 	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/spare"
 	"github.com/daybook/daybook/internal/value"
 )
 
@@ -91,8 +92,7 @@ func newChunk(size int) []byte {
 	return make([]byte, size)
 }
 
-// spare holds the places of sealed heads.
-var spare sync.Pool
+var sealedPlaces spare.Slot[[]place]
 
 // manyPlaces is when a head is taken to be on its way to a full block.
 const manyPlaces = 1 << 15
@@ -100,7 +100,7 @@ const manyPlaces = 1 << 15
 func grown(places []place) []place {
 	size := 2 * len(places) // append would grow it in smaller steps
 	if len(places) >= manyPlaces {
-		if room, ok := spare.Get().(*[]place); ok && cap(*room) > len(places) {
+		if room := sealedPlaces.Take(); cap(*room) > len(places) {
 			return append((*room)[:0], places...)
 		}
 		size = max(size, block.MaxRows/2) // its pages cost nothing until they are written
@@ -111,7 +111,7 @@ func grown(places []place) []place {
 // Recycle gives a whole head's memory to later ones. Nothing may read any view of it again.
 func (v *View) Recycle() {
 	if cap(v.places) > manyPlaces {
-		spare.Put(new(v.places))
+		sealedPlaces.Keep(new(v.places))
 	}
 	for _, chunk := range v.chunks {
 		if len(chunk) == maxChunk {

@@ -1,12 +1,11 @@
 package part
 
 import (
-	"cmp"
 	"sync"
-	"sync/atomic"
 
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/row"
+	"github.com/daybook/daybook/internal/spare"
 )
 
 const (
@@ -41,7 +40,10 @@ type lane struct {
 	busy bool
 }
 
-var keyHashes = sync.Pool{New: func() any { return new([]uint64) }}
+var (
+	keyHashes  spare.Slot[[]uint64]
+	blockFiles spare.Slot[[]byte]
+)
 
 // Draft starts a large block. It returns nil while a seal is about to free memory that it could use.
 func (s *Shelf) Draft() *Draft {
@@ -52,7 +54,7 @@ func (s *Shelf) Draft() *Draft {
 }
 
 func (s *Shelf) newDraft(large bool) *Draft {
-	d := &Draft{shelf: s, builder: block.NewBuilder(large), description: newDescription(), keys: keyHashes.Get().(*[]uint64)}
+	d := &Draft{shelf: s, builder: block.NewBuilder(large), description: newDescription(), keys: keyHashes.Take()}
 	*d.keys, d.moved.L = (*d.keys)[:0], &d.mu
 	d.lanes[0].add = func(source block.Source, from, to int) { block.Walk(source, from, to, d.addFields) }
 	d.lanes[1].add = func(source block.Source, _, to int) { d.builder.AddData(source, to) }
@@ -125,9 +127,6 @@ func (d *Draft) hindmost() (found *lane) {
 	return found
 }
 
-// spare is the memory of the last block that was sealed.
-var spare atomic.Pointer[[]byte]
-
 // Last tells that the draft is about to be sealed, so that the next may wait for its memory.
 func (d *Draft) Last() {
 	if !d.last {
@@ -138,18 +137,18 @@ func (d *Draft) Last() {
 
 // Seal is [Shelf.Seal] for a source that starts with the draft's events. It ends the draft.
 func (d *Draft) Seal(source block.Source) (*Part, error) {
-	buf := cmp.Or(spare.Swap(nil), new([]byte))
-	defer spare.Store(buf)
+	buf := blockFiles.Take()
+	defer blockFiles.Keep(buf)
 	d.Last()
 	d.complete(source)
 	info := d.description.Info
 	if d.description.unsorted {
 		d.builder.Release()
-		keyHashes.Put(d.keys)
+		keyHashes.Keep(d.keys)
 		source, d = sortByID(source), d.shelf.newDraft(source.Len() >= block.LargeRows)
 		d.complete(source)
 	}
-	defer keyHashes.Put(d.keys)
+	defer keyHashes.Keep(d.keys)
 	*buf = d.builder.Finish(*buf, source)
 	d.builder.Release()
 	d.shelf.finishing.Add(-1)
