@@ -4,16 +4,13 @@ package block
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 	"sort"
 	"strings"
 	"sync/atomic"
 
 	"github.com/daybook/daybook/internal/column"
-	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/pages"
-	"github.com/daybook/daybook/internal/value"
 )
 
 // MaxRows is the most events that a block holds.
@@ -33,11 +30,14 @@ type Block struct {
 	// Columns holds the data.
 	Columns []Column
 
-	file      *pages.File
+	file                   *pages.File
+	guide, table           int // offsets
+	guideRequested, listed atomic.Bool
+
 	positions column.Ints
 	// Ids mostly count up, so a row names a stretch, and its id is the stretch's base plus the row.
 	stretches column.Ints
-	bases     column.Array
+	bases     column.Ints
 	// A shape lists a row's Columns, as uvarints in the writer's order.
 	shapes column.Text
 	// An echo repeats the values of a row's echoed Columns, as doc.Items in its shape's order.
@@ -158,7 +158,7 @@ func below(path, prefix string) (string, bool) {
 	return strings.CutPrefix(rest, ".")
 }
 
-// Open reads a block's table of contents. The file ends with that table and then its offset (4).
+// Open reads a block's table of contents.
 func Open(file *pages.File) (*Block, error) {
 	b := &Block{file: file}
 	if err := pages.Guard(b.readContents); err != nil {
@@ -167,91 +167,11 @@ func Open(file *pages.File) (*Block, error) {
 	return b, nil
 }
 
-type contents []byte
-
-func (c *contents) int() int {
-	n, w := binary.Uvarint(*c)
-	*c = (*c)[w:]
-	return int(uint32(n))
-}
-
-func (c *contents) text(f *pages.File, rows int) column.Text {
-	return column.OpenText(f, c.int(), rows, column.Layout{CodesSize: c.int(), Strings: c.int(), Distinct: c.int() == 1})
-}
-
-func (c *contents) key() (key, label []byte) {
-	key, *c = doc.Sized(*c)
-	return key, append(value.AppendQuoted(nil, key), ':')
-}
-
-func (b *Block) readContents() {
-	f, end := b.file, b.file.Size()-4
-	start := int(binary.LittleEndian.Uint32(f.Bytes(end, 4)))
-	c := contents(f.Bytes(start, end-start))
-	b.Rows, b.Moves.Count = c.int(), c.int()
-	objectCount, columnCount := c.int(), c.int()
-	if b.Rows == 0 || b.Rows > MaxRows || objectCount+columnCount > len(c) {
-		f.Fail("its table of contents is wrong")
-	}
-
-	b.bases, _ = column.OpenArray(f, c.int())
-	for _, ints := range []*column.Ints{&b.stretches, &b.positions, &b.At, &b.Flags, &b.Moves.Ends} {
-		*ints = column.OpenInts(f, c.int(), b.Rows)
-	}
-	for _, text := range []*column.Text{&b.Subject, &b.Type, &b.Actor, &b.Key, &b.shapes} {
-		*text = c.text(f, b.Rows)
-	}
-	for _, text := range []*column.Text{&b.Moves.From, &b.Moves.To, &b.Moves.Asset} {
-		*text = c.text(f, b.Moves.Count)
-	}
-	b.Moves.Amount = column.OpenInts(f, c.int(), b.Moves.Count)
-
-	objects := make([]*object, 1, 1+objectCount) // 0 is the top
-	for range objectCount {
-		o := &object{parent: objects[c.int()]}
-		o.key, o.label = c.key()
-		o.depth, o.path = o.parent.level()+1, o.parent.join(o.key)
-		if o.depth > doc.MaxDepth {
-			f.Fail("its objects nest too deep")
-		}
-		objects = append(objects, o)
-	}
-	b.Columns = make([]Column, columnCount)
-	for i := range b.Columns {
-		b.Columns[i].index = i
-		b.readColumn(&b.Columns[i], &c, objects)
-	}
-	if b.hasEchoes = len(c) > 0; b.hasEchoes {
-		b.echoes = c.text(f, b.Rows)
-		for range min(c.int(), columnCount) {
-			b.Columns[c.int()].echoed = true
-		}
-	}
-}
-
-func (b *Block) readColumn(col *Column, c *contents, objects []*object) {
-	col.Kind, col.parent = Kind(c.int()), objects[c.int()]
-	col.key, col.label = c.key()
-	switch {
-	case col.Kind != Rest:
-		col.Path = col.parent.join(col.key)
-	case col.parent != nil:
-		col.Path = col.parent.path
-	default:
-		col.Top = true
-	}
-	if col.Kind == Numbers {
-		col.Codes = column.OpenInts(b.file, c.int(), b.Rows)
-	} else {
-		col.Text = c.text(b.file, b.Rows)
-	}
-}
-
 // File is the block's bytes.
 func (b *Block) File() *pages.File { return b.file }
 
 // ID returns the integer of a row's id.
-func (b *Block) ID(row int) int64 { return b.bases.At(int(b.stretches.Int(row))) + int64(row) }
+func (b *Block) ID(row int) int64 { return b.bases.Int(int(b.stretches.Int(row))) + int64(row) }
 
 // Search returns the first row whose id is at least n, or Rows.
 func (b *Block) Search(n int64) int {

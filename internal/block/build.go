@@ -1,12 +1,10 @@
 package block
 
 import (
-	"encoding/binary"
 	"runtime"
 	"sync"
 
 	"github.com/daybook/daybook/internal/column"
-	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/spare"
@@ -240,64 +238,6 @@ func (b *Builder) flushMoves() {
 }
 
 type columnWriter interface {
-	Finish(rows int) (size int)
-	Append(dst []byte) []byte
+	Finish(rows int) (pieces [][]byte)
 	Reset()
-}
-
-// finish writes the columns and the table of contents, in the order that readContents reads.
-func (b *Builder) finish(buf []byte, rows int) []byte {
-	bases := column.AppendArray(nil, b.bases)
-
-	table := appendInts(nil, rows, b.moves, len(b.data.objects), len(b.data.columns), 0)
-	offset := len(bases)
-	var order []columnWriter
-	place := func(w columnWriter, rows int) {
-		table = appendInts(table, offset)
-		offset += w.Finish(rows)
-		order = append(order, w)
-		if text, ok := w.(*column.TextWriter); ok {
-			l := text.Layout()
-			if table = append(appendInts(table, l.CodesSize, l.Strings), 0); l.Distinct {
-				table[len(table)-1] = 1
-			}
-		}
-	}
-	for _, w := range b.eventColumns() {
-		place(w, rows)
-	}
-	for _, w := range b.moveColumns() {
-		place(w, b.moves)
-	}
-	for _, o := range b.data.objects {
-		table = doc.AppendSized(appendInts(table, o.parent.object), o.key)
-	}
-	var echoed []int
-	for _, c := range b.data.columns {
-		table = doc.AppendSized(appendInts(table, int(c.kind), c.parent.object), c.key)
-		if place(c.writer(), rows); c.echoed {
-			echoed = append(echoed, c.index)
-		}
-	}
-	if len(echoed) > 0 {
-		place(&b.echoes, rows)
-		table = appendInts(appendInts(table, len(echoed)), echoed...)
-	}
-
-	size := offset + len(table) + 4
-	if need := size + pages.Overhead(size); cap(buf) < need {
-		buf = make([]byte, 0, need+min(need/8, cap(buf))) // memory that is used again should suit the next block too
-	}
-	out := append(buf[:0], bases...)
-	for _, w := range order {
-		out = w.Append(out)
-	}
-	return binary.LittleEndian.AppendUint32(append(out, table...), uint32(offset))
-}
-
-func appendInts(dst []byte, values ...int) []byte {
-	for _, v := range values {
-		dst = binary.AppendUvarint(dst, uint64(v))
-	}
-	return dst
 }

@@ -11,8 +11,8 @@ type Entry struct {
 }
 
 const (
-	// Rows this near mostly share their cache lines.
-	nearRows = 32
+	// Rows this near mostly share their cache lines, or the processor follows them by itself.
+	nearRows = 128
 	// A block this small stays in the processor's caches while it is read.
 	cachedBytes = 4 << 20
 )
@@ -25,6 +25,7 @@ func (r *Reader) Prepare(entries []Entry, withSubject bool) {
 	r.chooseFar(entries)
 	h := &r.hints
 	for _, e := range r.far {
+		e.Block.RequestGuide()
 		e.Block.hintEntries(r, e.Row, withSubject)
 	}
 	h.Flush()
@@ -47,7 +48,7 @@ func (r *Reader) Prepare(entries []Entry, withSubject bool) {
 			e.columns = r.columnsOf(e.Block, e.Row)
 		}
 	}
-	r.step(func(c *Column, i int) { c.HintEntry(h, i) })
+	r.step(func(c *Column, i int) { c.Codes.HintEntry(h, i) })
 	r.step(func(c *Column, i int) { c.Codes.Hint(h, i) })
 	r.step(func(c *Column, i int) {
 		if c.Kind == Numbers {
@@ -62,17 +63,21 @@ func (r *Reader) Prepare(entries []Entry, withSubject bool) {
 	clear(r.far)
 }
 
-// chooseFar lists the entries that are unlikely to be at hand.
+// chooseFar lists the entries that are unlikely to be at hand. At the first list of a block, that is all of them.
 func (r *Reader) chooseFar(entries []Entry) {
 	r.far = r.far[:0]
-	var last Entry
+	var last *Entry
+	first := false
 	for i := range entries {
 		e := &entries[i]
-		if e.Block == nil || e.Block == last.Block && max(e.Row-last.Row, last.Row-e.Row) <= nearRows {
-			last.Row = e.Row
+		if e.Block == nil {
 			continue
 		}
-		if last.Block, last.Row = e.Block, e.Row; e.Block.file.Size() > cachedBytes || e.Block.file.IsFresh() {
+		near := last != nil && e.Block == last.Block && max(e.Row-last.Row, last.Row-e.Row) <= nearRows
+		if last == nil || e.Block != last.Block {
+			first = e.Block.file.OnDisk() && !e.Block.listed.Load() && !e.Block.listed.Swap(true)
+		}
+		if last = e; first || !near && e.Block.file.Size() > cachedBytes {
 			r.far = append(r.far, e)
 		}
 	}
@@ -101,9 +106,9 @@ func (r *Reader) hintRemainders(withSubject bool) {
 func (b *Block) hintEntries(r *Reader, row int, withSubject bool) {
 	b.At.HintEntry(&r.hints, row)
 	b.stretches.HintEntry(&r.hints, row)
-	b.Type.HintEntry(&r.hints, row)
-	b.Actor.HintEntry(&r.hints, row)
-	b.eachLongText(withSubject, func(c *column.Text) { c.HintEntry(&r.hints, row) })
+	b.Type.Codes.HintEntry(&r.hints, row)
+	b.Actor.Codes.HintEntry(&r.hints, row)
+	b.eachLongText(withSubject, func(c *column.Text) { c.Codes.HintEntry(&r.hints, row) })
 }
 
 func (b *Block) hintFields(r *Reader, row int, withSubject bool) {

@@ -13,7 +13,7 @@ import (
 // serves any block, on one goroutine. It is quickest on rows that lie close.
 type Reader struct {
 	stretch, at, flags, subject, kind, actor, key, shape column.Cursor
-	echoes                                               column.Cursor
+	base, echoes                                         column.Cursor
 	data                                                 []*dataCursor // by column
 	from, to, asset, amount                              column.Cursor
 
@@ -76,7 +76,7 @@ func (r *Reader) addCursor(index int) {
 
 // ID is Block.ID.
 func (r *Reader) ID(b *Block, i int) int64 {
-	return b.bases.At(int(r.stretch.Int(&b.stretches, i))) + int64(i)
+	return r.base.Int(&b.bases, int(r.stretch.Int(&b.stretches, i))) + int64(i)
 }
 
 // Fields reads a whole event into f, whose slices are valid until the Reader's next use.

@@ -23,6 +23,18 @@ func file(t *testing.T, content []byte) *pages.File {
 	return f
 }
 
+// lay puts a column's pieces in a file, apart and in reverse order.
+func lay(t *testing.T, pieces [][]byte) (*pages.File, []int) {
+	t.Helper()
+	var content []byte
+	offsets := make([]int, len(pieces))
+	for i, piece := range slices.Backward(pieces) {
+		offsets[i] = len(content)
+		content = append(append(content, piece...), 0xff)
+	}
+	return file(t, content), offsets
+}
+
 type decimal struct {
 	mant int64
 	exp  int
@@ -50,8 +62,8 @@ func TestIntsReadBack(t *testing.T) {
 					w.AddDecimal(row, want[row].mant, want[row].exp)
 				}
 			}
-			w.Finish(rows)
-			c := column.OpenInts(file(t, w.Append(nil)), 0, rows)
+			f, offsets := lay(t, w.Finish(rows))
+			c := column.OpenInts(f, [2]int(offsets), rows)
 			var run column.Run
 			var present column.Bitmap
 			unpacked := make([]int64, column.RunRows)
@@ -116,10 +128,11 @@ func TestTextReadsBackAndIsFound(t *testing.T) {
 			want[row] = kind.next(r)
 			w.Add(row, []byte(want[row]))
 		}
-		if size := float64(w.Finish(rows)) / rows; size > kind.size {
+		f, offsets := lay(t, w.Finish(rows))
+		if size := float64(f.Size()) / rows; size > kind.size {
 			t.Errorf("%s takes %.2f bytes a string, want at most %v", name, size, kind.size)
 		}
-		c := column.OpenText(file(t, w.Append(nil)), 0, rows, w.Layout())
+		c := column.OpenText(f, [4]int(offsets), rows, w.Layout())
 		var list []string
 		c.Strings.Each(0, c.Strings.Len(), func(_ int, text []byte) bool {
 			list = append(list, string(text))
@@ -152,25 +165,23 @@ func TestEncodings(t *testing.T) {
 	var ints column.IntsWriter
 	ints.AddDecimal(0, 15, -1)
 	ints.AddDecimal(2, 2, 0)
-	ints.Finish(3)
 	list := func(texts ...string) []byte {
 		var w column.StringsWriter
 		for _, text := range texts {
 			w.Add([]byte(text))
 		}
-		w.Finish()
-		return w.Append(nil)
+		return slices.Concat(w.Finish()...)
 	}
 	for _, c := range []struct {
 		got  []byte
 		want string
 	}{
 		{column.AppendArray(nil, []int64{10, 13, 11}), "03000000 02 0a00000000000000 1c"},
-		{ints.Append(nil), "0f00000000000000 1400000000000000 00000000 0200 ffff 03 00 00 0000000000 00000200 28"},
-		{list("ab", "acd"), "01000000 00000000 0100 00 00 02000000 0000000000000000 61 34 626364"},
-		{list("n9", "n12"), "01000000 00000000 0100 01 00 02000000 0900000000000000 6e 0c"},
-		{list("x0f", "xa1"), "07000000 00000000 0700 02 00 08000000 0000000000000000 03783066010201 f01a"},
-		{list(slices.Repeat([]string{"till9/1", "till10/2"}, 4)...), "1c000000 00000000 1c00 03 00 04000000 0000000000000000" +
+		{slices.Concat(ints.Finish(3)...), "0f00000000000000 1400000000000000 00000000 0200 ffff 03 00 00 0000000000 00000200 28"},
+		{list("ab", "acd"), "00000000 00000000 0100 00 00 02000000 0000000000000000 61 34 626364"},
+		{list("n9", "n12"), "00000000 00000000 0100 01 00 02000000 0900000000000000 6e 0c"},
+		{list("x0f", "xa1"), "00000000 00000000 0700 02 00 08000000 0000000000000000 03783066010201 f01a"},
+		{list(slices.Repeat([]string{"till9/1", "till10/2"}, 4)...), "00000000 00000000 1c00 03 00 04000000 0000000000000000" +
 			"0474696c6c 01 03 0900000000000000 012f 01 01 0100000000000000 00 f0f0f0f0"},
 	} {
 		if got := hex.EncodeToString(c.got); got != strings.ReplaceAll(c.want, " ", "") {

@@ -26,7 +26,7 @@ const (
 )
 
 // Ints is a column in which each row has at most one decimal: an integer and a
-// power of ten. It is stored as an entry for each run, then the runs.
+// power of ten. Its two pieces are an entry for each run, and the runs.
 type Ints struct {
 	file *pages.File
 	dir  int
@@ -34,9 +34,9 @@ type Ints struct {
 	rows int
 }
 
-// OpenInts reads the column of so many rows at an offset.
-func OpenInts(file *pages.File, offset, rows int) Ints {
-	return Ints{file: file, dir: offset, data: offset + Runs(rows)*entrySize, rows: rows}
+// OpenInts reads the column of so many rows whose pieces are at some offsets.
+func OpenInts(file *pages.File, pieces [2]int, rows int) Ints {
+	return Ints{file: file, dir: pieces[0], data: pieces[1], rows: rows}
 }
 
 // Runs is the number of runs that so many rows make.

@@ -67,17 +67,14 @@ func (w *IntsWriter) padExps(n int) {
 	}
 }
 
-// Finish encodes the last runs of a column of so many rows, and returns its size.
-func (w *IntsWriter) Finish(rows int) int {
+// Finish encodes the last runs of a column of so many rows, and returns its pieces.
+func (w *IntsWriter) Finish(rows int) [][]byte {
 	if runs := Runs(rows); runs > 0 {
 		w.advance(runs-1, RunRows)
 		w.advance(runs, rows-(runs-1)*RunRows)
 	}
-	return len(w.dir) + len(w.data)
+	return [][]byte{w.dir, w.data}
 }
-
-// Append appends the finished column.
-func (w *IntsWriter) Append(dst []byte) []byte { return append(append(dst, w.dir...), w.data...) }
 
 // advance encodes the runs before the given one, each of so many rows.
 func (w *IntsWriter) advance(run, rows int) {

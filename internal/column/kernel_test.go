@@ -21,13 +21,13 @@ func TestKernelsAtEveryWidth(t *testing.T) {
 				w.AddInt(row, values[len(values)-1])
 			}
 		}
-		w.Finish(rows)
-		file, err := pages.Open("column", pages.Seal(w.Append(nil), 0))
+		pieces := w.Finish(rows)
+		file, err := pages.Open("column", pages.Seal(slices.Concat(pieces...), 0))
 		if err != nil {
 			t.Fatal(err)
 		}
 		var run Run
-		ints := OpenInts(file, 0, rows)
+		ints := OpenInts(file, [2]int{0, len(pieces[0])}, rows)
 		ints.Load(0, &run)
 
 		low, high := values[r.IntN(len(values))], values[r.IntN(len(values))]

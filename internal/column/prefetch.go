@@ -48,16 +48,6 @@ func (c *Ints) HintValue(h *pages.Hints, row int) {
 // IsSmall reports whether the column has so few strings that they stay at hand.
 func (c *Text) IsSmall() bool { return c.Strings.n <= tableEntries }
 
-// HintEntry notes what the column's other hints will read.
-func (c *Text) HintEntry(h *pages.Hints, row int) {
-	if c.Codes.HintEntry(h, row); c.Strings.n > 0 {
-		c.Strings.HintGroups()
-	}
-}
-
-// HintGroups has the disk read what leads to any string. It is seldom out of the processor's caches.
-func (s *Strings) HintGroups() { s.file.Request(s.dir, s.data-s.dir+1) }
-
 // HintString notes where a row's string is, unless the list is short enough to be at hand.
 func (c *Text) HintString(h *pages.Hints, row int) {
 	if c.IsSmall() {
@@ -72,7 +62,7 @@ func (c *Text) HintString(h *pages.Hints, row int) {
 func (s *Strings) Hint(h *pages.Hints, i int) {
 	e := s.entry(i / GroupSize)
 	at := s.data + e.dataOffset() + i%GroupSize*int(e.width())/8
-	h.Add(s.file, s.data+e.formOffset())
+	h.Add(s.file, s.forms+e.formOffset())
 	if h.Add(s.file, at); e.width() > 64 {
 		h.Add(s.file, at+int(e.width())/8)
 	}

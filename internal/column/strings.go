@@ -23,22 +23,20 @@ const (
 	patterned        // the form is a pattern; the data is the bits of its numbers
 )
 
-// Strings is a list of byte strings, stored as an entry for each
-// group, then the groups' forms and data.
+// Strings is a list of byte strings. One piece has an entry for each group and then
+// the groups' forms, and the other has their data.
 type Strings struct {
-	file *pages.File
-	dir  int
-	data int
-	n    int
+	file             *pages.File
+	dir, forms, data int
+	n                int
 }
 
-// openStrings reads the list of n strings at an offset.
-func openStrings(file *pages.File, offset, n int) Strings {
-	data := offset + (n+GroupSize-1)/GroupSize*groupSize
-	if data > file.Size() {
+func openStrings(file *pages.File, pieces [2]int, n int) Strings {
+	forms := pieces[0] + (n+GroupSize-1)/GroupSize*groupSize
+	if forms > file.Size() {
 		file.Fail("a list is longer than the file")
 	}
-	return Strings{file: file, dir: offset, data: data, n: n}
+	return Strings{file: file, dir: pieces[0], forms: forms, data: pieces[1], n: n}
 }
 
 // Len is the number of strings.
@@ -68,7 +66,7 @@ func (s *Strings) entry(index int) *groupEntry {
 
 func (s *Strings) load(index int, g *group) {
 	e := s.entry(index)
-	g.data, g.form = s.data+e.dataOffset(), s.file.Bytes(s.data+e.formOffset(), e.formSize())
+	g.data, g.form = s.data+e.dataOffset(), s.file.Bytes(s.forms+e.formOffset(), e.formSize())
 	g.kind, g.width, g.base = e.kind(), e.width(), e.base()
 	g.n = min(GroupSize, s.n-index*GroupSize)
 }

@@ -31,12 +31,12 @@ func (t *texts) add(text []byte) {
 
 // A StringsWriter builds a Strings. The zero value is ready.
 type StringsWriter struct {
-	dir, data []byte
-	n         int
-	pending   texts
-	numbers   []int64
-	// The last form written, which the next group can usually share.
-	formAt, formEnd int
+	dir, forms, data []byte
+	n                int
+	pending          texts
+	numbers          []int64
+	// Where the last form starts, which the next group can usually share.
+	formAt int
 }
 
 // Add appends a string and returns its place.
@@ -48,17 +48,12 @@ func (w *StringsWriter) Add(text []byte) int {
 	return w.n - 1
 }
 
-// Finish encodes the last group, and returns the list's size.
-func (w *StringsWriter) Finish() int {
+// Finish encodes the last group, and returns the list's pieces.
+func (w *StringsWriter) Finish() [][]byte {
 	if w.pending.len() > 0 {
 		w.flush()
 	}
-	return len(w.dir) + len(w.data)
-}
-
-// Append appends the finished list.
-func (w *StringsWriter) Append(dst []byte) []byte {
-	return append(append(dst, w.dir...), w.data...)
+	return [][]byte{slices.Concat(w.dir, w.forms), w.data}
 }
 
 func (w *StringsWriter) reset() {
@@ -76,9 +71,8 @@ func (w *StringsWriter) flush() {
 
 // begin writes a group's entry and form. Its data must follow.
 func (w *StringsWriter) begin(kind byte, form []byte, width uint, base int64) {
-	if !bytes.Equal(form, w.data[w.formAt:w.formEnd]) {
-		w.formAt, w.formEnd = len(w.data), len(w.data)+len(form)
-		w.data = append(w.data, form...)
+	if !bytes.Equal(form, w.forms[w.formAt:]) {
+		w.formAt, w.forms = len(w.forms), append(w.forms, form...)
 	}
 	w.dir = binary.LittleEndian.AppendUint32(w.dir, uint32(len(w.data)))
 	w.dir = binary.LittleEndian.AppendUint32(w.dir, uint32(w.formAt))

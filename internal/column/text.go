@@ -10,8 +10,8 @@ import (
 	"github.com/daybook/daybook/internal/pages"
 )
 
-// Text is a column in which each row has at most one byte string. It is stored
-// as Codes, then Strings.
+// Text is a column in which each row has at most one byte string. Its pieces
+// are those of Codes, then those of Strings.
 type Text struct {
 	// Codes gives each row's place in Strings, which is in order of first use.
 	Codes   Ints
@@ -24,13 +24,13 @@ type Text struct {
 // A Layout is what opening a Text takes. It is kept apart from the column, so
 // that opening a block reads none of its columns.
 type Layout struct {
-	CodesSize, Strings int
-	Distinct           bool
+	Strings  int
+	Distinct bool
 }
 
-// OpenText reads the column of so many rows at an offset.
-func OpenText(file *pages.File, offset, rows int, l Layout) Text {
-	return Text{Codes: OpenInts(file, offset, rows), Strings: openStrings(file, offset+l.CodesSize, l.Strings), Distinct: l.Distinct}
+// OpenText reads the column of so many rows whose pieces are at some offsets.
+func OpenText(file *pages.File, pieces [4]int, rows int, l Layout) Text {
+	return Text{Codes: OpenInts(file, [2]int(pieces[:2]), rows), Strings: openStrings(file, [2]int(pieces[2:]), l.Strings), Distinct: l.Distinct}
 }
 
 // Code returns a row's place in Strings, if it has a value.
@@ -61,10 +61,9 @@ const (
 type TextWriter struct {
 	Sharing Sharing
 
-	codes     IntsWriter
-	strings   StringsWriter
-	codesSize int
-	added     int
+	codes   IntsWriter
+	strings StringsWriter
+	added   int
 	// The dictionary. A slot is the top of a hash above a code plus one.
 	known             texts
 	slots, spareSlots []uint64
@@ -247,16 +246,12 @@ func (w *TextWriter) grow() {
 	}
 }
 
-// Finish encodes the rest of a column of so many rows, and returns its size.
-func (w *TextWriter) Finish(rows int) int {
-	w.codesSize = w.codes.Finish(rows)
-	return w.codesSize + w.strings.Finish()
+// Finish encodes the rest of a column of so many rows, and returns its pieces.
+func (w *TextWriter) Finish(rows int) [][]byte {
+	return append(w.codes.Finish(rows), w.strings.Finish()...)
 }
 
 // Layout describes the finished column.
 func (w *TextWriter) Layout() Layout {
-	return Layout{CodesSize: w.codesSize, Strings: w.strings.n, Distinct: w.Sharing != Never}
+	return Layout{Strings: w.strings.n, Distinct: w.Sharing != Never}
 }
-
-// Append appends the finished column.
-func (w *TextWriter) Append(dst []byte) []byte { return w.strings.Append(w.codes.Append(dst)) }

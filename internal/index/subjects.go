@@ -7,11 +7,14 @@ import (
 	"github.com/daybook/daybook/internal/row"
 )
 
+// subjectsPercent is how full the table is. Few searches fail, since group.idx comes first.
+const subjectsPercent = 85
+
 // BuildSubjects returns the content of subjects.idx: a table from a subject's
 // hash to its code, then the Starts and Rows of a Subjects.
 func BuildSubjects(b *block.Block) []byte {
 	subjects := b.Subject.Strings.Len()
-	t := newTable(subjects, 75, 3*(subjects+b.Rows))
+	t := newTable(subjects, subjectsPercent, 3*(subjects+b.Rows))
 	hashes := make([]uint64, 0, column.BatchRows)
 	b.Subject.Strings.Each(0, subjects, func(code int, name []byte) bool {
 		block.GiveWay(code)
@@ -95,6 +98,7 @@ func (t SubjectTable) Hint(h *pages.Hints, hash uint64) {
 
 // HintStart notes where the rows of a code start. That takes no read, since a block's rows fix the width.
 func (t SubjectTable) HintStart(h *pages.Hints, code, rows int) {
-	t.file.Request(t.size(), 1)
+	t.file.Request(t.size())
+	t.file.Request(column.ArrayPlace(t.size(), t.slots*subjectsPercent/100, uint64(rows))) // the next array's header
 	h.Add(t.file, column.ArrayPlace(t.size(), code, uint64(rows)))
 }

@@ -39,9 +39,8 @@ type File struct {
 	size    int
 	sum     uint64
 	name    string
-	// onDisk tells that data is a mapping, and firstReads counts its checked pages.
-	onDisk     bool
-	firstReads atomic.Int32
+	// onDisk tells that data is a mapping.
+	onDisk bool
 	// unmapped is nil unless the file is read through Windows. Then there is no data, and no page counts as checked.
 	unmapped *unmapped
 }
@@ -161,7 +160,6 @@ func (f *File) check(offset, n int) {
 		}
 		f.checkPage(f.data[page<<shift:f.size], page, binary.LittleEndian.Uint32(f.data[f.size+4*page:]))
 		f.checked[page/64].Or(1 << (page % 64))
-		f.firstReads.Add(1)
 	}
 }
 

@@ -8,11 +8,14 @@ import "unsafe"
 type Hints struct {
 	n         int
 	addresses [64]uintptr
+	requested [16]uintptr
 }
 
 // Add notes the bytes at an offset. If they may be on the disk, that starts at once.
 func (h *Hints) Add(f *File, offset int) {
-	f.Request(offset, 1)
+	if f.mayBeOnDisk(offset) {
+		h.request(f, offset)
+	}
 	h.add(uintptr(unsafe.Pointer(unsafe.SliceData(f.data))) + uintptr(offset))
 }
 
@@ -25,6 +28,15 @@ func (h *Hints) add(address uintptr) {
 	}
 	h.addresses[h.n] = address
 	h.n++
+}
+
+// request passes over a page that it has just asked for, as neighbouring rows would have it do.
+func (h *Hints) request(f *File, offset int) {
+	page := &f.data[offset&^(pageSize-1)]
+	if slot := &h.requested[offset>>shift%len(h.requested)]; *slot != uintptr(unsafe.Pointer(page)) {
+		*slot = uintptr(unsafe.Pointer(page))
+		f.RequestAll(offset, 1)
+	}
 }
 
 // Flush has the processor start loading what was noted.

@@ -12,15 +12,15 @@ import (
 const (
 	// maxSeek is the longest read that is requested exactly.
 	maxSeek = 64 << 10
-	// After so many pages among 64 neighbours, the rest are likely to be wanted too.
-	denseSeeks = 6
+	// After so many of the 15 pages before one, those after it are likely to be wanted too.
+	denseSeeks = 5
 	// tailSize is a guess at a table of contents, which comes before the checksums.
 	tailSize = 3 * pageSize
 )
 
 // OpenMapping is Open for a mapping of a file, which may not be in memory yet.
 func OpenMapping(name string, data []byte) (*File, error) {
-	requestEnds(data, tailSize)
+	requestTail(data, tailSize)
 	f, err := Open(name, data)
 	if err == nil {
 		f.onDisk = true
@@ -36,21 +36,22 @@ func ExpectMapping(name string, data []byte, sum uint64) (*File, error) {
 	if size < 0 || size+Overhead(size) != len(data) {
 		return Open(name, data) // which says what is wrong
 	}
-	requestEnds(data, 0)
+	if requestTail(data, 0) > 0 {
+		request(data, 0, 1) // most sidecars start with their sizes
+	}
 	f := newFile(name, size, sum)
 	f.data, f.onDisk = data[:len(data):len(data)], true
 	return f, nil
 }
 
-// requestEnds asks for the first page, and for the checksums with some content before them.
-func requestEnds(data []byte, content int) {
-	tail := max(len(data)-Overhead(len(data))-content, 0)
-	if tail > maxSeek {
-		request(data, 0, 1)
-	} else {
-		tail = 0
+// requestTail asks for the checksums with some content before them, or for all of a small file. It returns from where.
+func requestTail(data []byte, content int) int {
+	from := len(data) - Overhead(len(data)) - content
+	if from < maxSeek {
+		from = 0
 	}
-	request(data, tail, len(data))
+	request(data, from, len(data))
+	return from
 }
 
 func request(data []byte, from, to int) {
@@ -59,29 +60,34 @@ func request(data []byte, from, to int) {
 	}
 }
 
-// IsFresh reports whether most of the file may still have to come from the disk.
-func (f *File) IsFresh() bool { return f.onDisk && int(f.firstReads.Load()) < pageCount(f.size)/2 }
+// OnDisk reports whether the file is a mapping, whose pages may have to be read.
+func (f *File) OnDisk() bool { return f.onDisk }
 
 func (f *File) isChecked(page uint) bool { return f.checked[page/64].Load()>>(page%64)&1 != 0 }
 
-// Request has the disk start on n bytes, unless their first page has been read. Any place is harmless.
-func (f *File) Request(offset, n int) {
-	if f.onDisk && uint(offset) < uint(f.size) && !f.isChecked(uint(offset)>>shift) {
-		f.request(offset, n)
+// Request has the disk start on the page with an offset, unless that has been read. Any place is harmless.
+func (f *File) Request(offset int) {
+	if f.mayBeOnDisk(offset) {
+		f.RequestAll(offset, 1)
 	}
 }
 
-// request leaves a stretch that is being read densely to the system.
-func (f *File) request(offset, n int) {
-	if bits.OnesCount64(f.checked[offset>>shift/64].Load()) < denseSeeks {
-		request(f.data, offset, min(offset+n, f.size))
+func (f *File) mayBeOnDisk(offset int) bool {
+	return f.onDisk && uint(offset) < uint(f.size) && !f.isChecked(uint(offset)>>shift)
+}
+
+// RequestAll has the disk start on n bytes of content.
+func (f *File) RequestAll(offset, n int) {
+	if f.onDisk {
+		request(f.data, offset, offset+n)
 	}
 }
 
-// seek comes before the first read of the pages from one up to an offset.
+// seek comes before the first read of the pages from one up to an offset. It leaves to
+// the system a long read, and a stretch that is being read in order.
 func (f *File) seek(page, end int) {
-	start := page << shift
-	if f.onDisk && end-start <= maxSeek {
-		f.request(start, end-start)
+	start, before := page<<shift, f.checked[page/64].Load()<<(63-page%64)
+	if end-start <= maxSeek && bits.OnesCount16(uint16(before>>48)) < denseSeeks {
+		f.RequestAll(start, end-start)
 	}
 }

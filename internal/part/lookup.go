@@ -51,7 +51,7 @@ func (p *Part) GuessSubject(h *pages.Hints, hash uint64) (code int, maybe bool) 
 	t.HintStart(h, codes[0], p.Rows)
 	if p.isLocal() || p.block.Load() != nil {
 		if b, err := p.Block(); err == nil {
-			b.Subject.Strings.HintGroups()
+			b.RequestGuide()
 			b.Subject.Strings.Hint(h, codes[0])
 		}
 	}

@@ -97,9 +97,9 @@ func (d *desk) release() {
 	desks.Put(d)
 }
 
-// emptied keeps a short list's memory, but not what it points to.
+// emptied keeps a list's memory unless that is huge, but not what it points to.
 func emptied(refs []snapshot.Ref) []snapshot.Ref {
-	if len(refs) > chunkSize {
+	if len(refs) > 1<<16 {
 		return nil
 	}
 	clear(refs)
