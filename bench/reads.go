@@ -123,7 +123,8 @@ func (w *warmRead) round(round int) (sample, error) {
 		results = append(results, got)
 	}
 	took := time.Since(start) / time.Duration(len(results))
-	for w.warmed = arguments[:len(results)]; len(w.warmed) < len(arguments) && time.Since(start) < 4*w.readTime; {
+	warmTime := 4 * w.readTime * time.Duration(max(w.workload.size/10_000_000, 1)) // a larger book takes longer to warm
+	for w.warmed = arguments[:len(results)]; len(w.warmed) < len(arguments) && time.Since(start) < warmTime; {
 		w.warmed = arguments[:len(w.warmed)+1]
 		if _, err := w.query(context.Background(), w.warmed[len(w.warmed)-1]); err != nil {
 			return sample{}, err

@@ -38,6 +38,7 @@ type Book struct {
 
 	// stopped is why the book takes no more writes.
 	stopped  atomic.Pointer[error]
+	bulk     atomic.Bool // whether a writer has been in a Hurry
 	queue    queue
 	recycler recycler
 
@@ -258,8 +259,9 @@ func (b *Book) close(why error) error {
 	return errors.Join(err, b.log.Close())
 }
 
-// maxBacklog is how much log a closed book may leave for each later open to replay.
-const maxBacklog = 1 << 20
+// How much log a closed book may leave for each later open to replay. A seal would
+// slow a short run of appends, but an import is nearly always followed by reads.
+const maxBacklog, maxImportBacklog = 1 << 20, 64 << 10
 
 func (b *Book) wrapUp() error {
 	if _, forgets := b.state.Keys.Next(); forgets || b.state.Retain > 0 {
@@ -267,7 +269,7 @@ func (b *Book) wrapUp() error {
 			return err
 		}
 	}
-	if b.backlog > min(maxBacklog, b.opts.BlockBytes) {
+	if b.backlog > min(maxBacklog, b.opts.BlockBytes) || b.backlog > maxImportBacklog && b.bulk.Load() {
 		return b.sealNow()
 	}
 	return b.awaitSeal()

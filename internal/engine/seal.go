@@ -155,4 +155,7 @@ func (b *Book) install(add, remove []*part.Part, at *checkpoint, amend func(*sna
 }
 
 // Hurry is for a writer who cares for throughput alone, and lasts until done is called.
-func (b *Book) Hurry() (done func()) { return b.shelf.Hurry() }
+func (b *Book) Hurry() (done func()) {
+	b.bulk.Store(true)
+	return b.shelf.Hurry()
+}
