@@ -43,6 +43,7 @@ type Block struct {
 	// An echo repeats the values of a row's echoed Columns, as doc.Items in its shape's order.
 	echoes    column.Text
 	hasEchoes bool
+	unechoed  []*Column // set only if it has
 
 	shapeColumns  column.Table[[]*Column]
 	types, actors column.Table[string]

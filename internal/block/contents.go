@@ -169,6 +169,11 @@ func (b *Block) readContents() {
 	}
 	if b.hasEchoes {
 		b.echoes = c.text(b.Rows)
+		for i := range b.Columns {
+			if !b.Columns[i].echoed {
+				b.unechoed = append(b.unechoed, &b.Columns[i])
+			}
+		}
 	}
 }
 

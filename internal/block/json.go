@@ -24,11 +24,12 @@ func (r *Reader) appendJSON(dst []byte, b *Block, columns []*Column, i int) []by
 			dst, open = enterJSON(dst, open, c.parent), c.parent
 		}
 		if c.echoed {
-			var v doc.Value
-			if v, echo = echo.Next(); v.Tag() != doc.Null {
-				dst = append(v.AppendJSON(append(dst, c.label...)), ',')
+			if doc.Value(echo).Tag() != doc.Null {
+				dst, echo = echo.AppendNextJSON(append(dst, c.label...))
+				dst = append(dst, ',')
 				continue
 			}
+			echo = echo[1:]
 		}
 		cursor := r.cursor(c)
 		n, exp, _ := cursor.Decimal(&c.Codes, i)

@@ -1,6 +1,11 @@
 package block
 
-import "github.com/daybook/daybook/internal/column"
+import (
+	"slices"
+
+	"github.com/daybook/daybook/internal/column"
+	"github.com/daybook/daybook/internal/pages"
+)
 
 // An Entry is a row on its way to being listed. Set its place, then pass it to Prepare and Read.
 type Entry struct {
@@ -24,43 +29,47 @@ const (
 func (r *Reader) Prepare(entries []Entry, withSubject bool) {
 	r.chooseFar(entries)
 	h := &r.hints
+	// A block with echoes has few other columns, so those need not wait for the row's shape.
 	for _, e := range r.far {
 		e.Block.RequestGuide()
-		e.Block.hintEntries(r, e.Row, withSubject)
+		e.columns = e.Block.unechoed
 	}
-	h.Flush()
-	for _, e := range r.far {
-		e.Block.hintFields(r, e.Row, withSubject)
-	}
-	h.Flush()
-	ownShapes := false
-	for _, e := range r.far {
-		ownShapes = ownShapes || !e.Block.shapes.IsSmall()
-		e.Block.eachLongText(withSubject, func(c *column.Text) { c.HintString(h, e.Row) })
+	r.step(func(e *Entry) { e.eachField(withSubject, func(c *column.Ints) { c.HintEntry(h, e.Row) }) }, hintEntry)
+	r.step(func(e *Entry) { e.eachField(withSubject, func(c *column.Ints) { c.Hint(h, e.Row) }) }, hintPlace)
+	r.step(func(e *Entry) {
+		e.eachLongText(withSubject, func(c *column.Text) { c.HintString(h, e.Row) })
 		e.Block.bases.Hint(h, int(e.Block.stretches.Int(e.Row)))
+	}, hintContent)
+	for _, e := range r.far {
+		e.eachLongText(withSubject, func(c *column.Text) { c.HintRemainder(h, e.Row) })
 	}
-	if ownShapes {
-		r.hintRemainders(withSubject)
-	}
+	h.Flush()
+
 	r.columns = r.columns[:0]
 	for i := range entries {
 		if e := &entries[i]; e.Block != nil {
 			e.columns = r.columnsOf(e.Block, e.Row)
 		}
 	}
-	r.step(func(c *Column, i int) { c.Codes.HintEntry(h, i) })
-	r.step(func(c *Column, i int) { c.Codes.Hint(h, i) })
-	r.step(func(c *Column, i int) {
-		if c.Kind == Numbers {
-			c.Codes.HintValue(h, i)
-		} else {
-			c.HintString(h, i)
-		}
-	})
-	if !ownShapes {
-		r.hintRemainders(withSubject)
+	r.far = slices.DeleteFunc(r.far, func(e *Entry) bool { return e.Block.hasEchoes })
+	for _, hint := range [...]columnHint{hintEntry, hintPlace, hintContent} {
+		r.step(func(*Entry) {}, hint)
 	}
 	clear(r.far)
+}
+
+// A columnHint is one step towards a row's value.
+type columnHint func(h *pages.Hints, c *Column, row int)
+
+func hintEntry(h *pages.Hints, c *Column, row int) { c.Codes.HintEntry(h, row) }
+func hintPlace(h *pages.Hints, c *Column, row int) { c.Codes.Hint(h, row) }
+
+func hintContent(h *pages.Hints, c *Column, row int) {
+	if c.Kind == Numbers {
+		c.Codes.HintValue(h, row)
+	} else {
+		c.HintString(h, row)
+	}
 }
 
 // chooseFar lists the entries that are unlikely to be at hand. At the first list of a block, that is all of them.
@@ -83,50 +92,33 @@ func (r *Reader) chooseFar(entries []Entry) {
 	}
 }
 
-// step takes each far entry's data through one step, except what its echo holds.
-func (r *Reader) step(hint func(c *Column, row int)) {
+// step takes each far entry's fields and columns through one step.
+func (r *Reader) step(fields func(*Entry), hint columnHint) {
 	for _, e := range r.far {
+		fields(e)
 		for _, c := range e.columns {
-			if !c.echoed {
-				hint(c, e.Row)
-			}
+			hint(&r.hints, c, e.Row)
 		}
 	}
 	r.hints.Flush()
 }
 
-func (r *Reader) hintRemainders(withSubject bool) {
-	r.hints.Flush()
-	for _, e := range r.far {
-		e.Block.eachLongText(withSubject, func(c *column.Text) { c.HintRemainder(&r.hints, e.Row) })
-	}
-	r.hints.Flush()
-}
-
-func (b *Block) hintEntries(r *Reader, row int, withSubject bool) {
-	b.At.HintEntry(&r.hints, row)
-	b.stretches.HintEntry(&r.hints, row)
-	b.Type.Codes.HintEntry(&r.hints, row)
-	b.Actor.Codes.HintEntry(&r.hints, row)
-	b.eachLongText(withSubject, func(c *column.Text) { c.Codes.HintEntry(&r.hints, row) })
-}
-
-func (b *Block) hintFields(r *Reader, row int, withSubject bool) {
-	b.At.Hint(&r.hints, row)
-	b.stretches.Hint(&r.hints, row)
-	b.Type.Codes.Hint(&r.hints, row)
-	b.Actor.Codes.Hint(&r.hints, row)
-	b.eachLongText(withSubject, func(c *column.Text) { c.Codes.Hint(&r.hints, row) })
+func (e *Entry) eachField(withSubject bool, visit func(*column.Ints)) {
+	visit(&e.Block.At)
+	visit(&e.Block.stretches)
+	visit(&e.Block.Type.Codes)
+	visit(&e.Block.Actor.Codes)
+	e.eachLongText(withSubject, func(c *column.Text) { visit(&c.Codes) })
 }
 
 // eachLongText visits the fields that often have too many strings to keep at hand.
-func (b *Block) eachLongText(withSubject bool, visit func(*column.Text)) {
-	visit(&b.shapes)
-	visit(&b.Key)
+func (e *Entry) eachLongText(withSubject bool, visit func(*column.Text)) {
+	visit(&e.Block.shapes)
+	visit(&e.Block.Key)
 	if withSubject {
-		visit(&b.Subject)
+		visit(&e.Block.Subject)
 	}
-	if b.hasEchoes {
-		visit(&b.echoes)
+	if e.Block.hasEchoes {
+		visit(&e.Block.echoes)
 	}
 }

@@ -25,6 +25,7 @@ type runCursor struct {
 	values, exps    int
 	base, step      int64
 	width, expWidth uint
+	mask            uint64
 	exp             int
 }
 
@@ -37,7 +38,7 @@ func (c *runCursor) moveTo(ints *Ints, number int) {
 		c.values += len(c.presence)
 	}
 	c.base, c.step, c.width, c.exp, c.expWidth = e.min(), e.step(), e.width(), e.exp(), e.expWidth()
-	c.exps = c.values + packedSize(e.count(), c.width)
+	c.mask, c.exps = lowBits(c.width), c.values+packedSize(e.count(), c.width)
 	c.ints, c.number = ints, number
 }
 
@@ -52,15 +53,17 @@ func (c *runCursor) Decimal(ints *Ints, row int) (mant int64, exp int, ok bool) 
 			return 0, 0, false
 		}
 	}
-	bit := uint(i) * c.width
-	word, atHand := c.file.Word(c.values + int(bit/8))
-	if word = word >> (bit % 8) & lowBits(c.width); !atHand {
-		word = readBits(c.file, c.values, bit, c.width)
-	}
 	if exp = c.exp; c.expWidth > 0 {
 		exp += int(readBits(c.file, c.exps, uint(i)*c.expWidth, c.expWidth))
 	}
-	return c.base + c.step*int64(i) + int64(word), exp, true
+	if c.width == 0 {
+		return c.base + c.step*int64(i), exp, true
+	}
+	bit := uint(i) * c.width
+	if word, atHand := c.file.Word(c.values + int(bit/8)); atHand {
+		return c.base + int64(word>>(bit%8)&c.mask), exp, true
+	}
+	return c.base + int64(readBits(c.file, c.values, bit, c.width)), exp, true
 }
 
 // Code is Text.Code, for a row that has a value.

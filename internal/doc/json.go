@@ -10,13 +10,23 @@ func (o Object) AppendJSON(dst []byte) []byte {
 // AppendMembersJSON appends the object as JSON, without its braces.
 func (o Object) AppendMembersJSON(dst []byte) []byte {
 	for len(o) > 0 {
-		key, v, rest := o.Next()
-		dst = v.AppendJSON(append(value.AppendQuoted(dst, key), ':'))
+		key, rest := Sized(o)
+		dst, rest = Items(rest).AppendNextJSON(append(value.AppendQuoted(dst, key), ':'))
 		if o = rest; len(o) > 0 {
 			dst = append(dst, ',')
 		}
 	}
 	return dst
+}
+
+// AppendNextJSON appends the first value as JSON, and returns the others. It reads a number only once.
+func (a Items) AppendNextJSON(dst []byte) (_, rest []byte) {
+	if tag := Tag(a[0]); tag == Integer || tag == Decimal {
+		mant, exp, rest := CutDecimal(a)
+		return value.AppendDecimal(dst, mant, exp), rest
+	}
+	v, rest := a.Next()
+	return v.AppendJSON(dst), rest
 }
 
 // AppendJSON appends the value as JSON.
@@ -36,9 +46,7 @@ func (v Value) AppendJSON(dst []byte) []byte {
 	case Array:
 		dst = append(dst, '[')
 		for items := v.Items(); len(items) > 0; {
-			var item Value
-			item, items = items.Next()
-			if dst = item.AppendJSON(dst); len(items) > 0 {
+			if dst, items = items.AppendNextJSON(dst); len(items) > 0 {
 				dst = append(dst, ',')
 			}
 		}

@@ -50,6 +50,9 @@ func (r Ref) Position() uint64 {
 // mayHave appends the parts that may have the subject with a hash, and starts
 // loading its rows' numbers. All the parts take each step together, so that their waits overlap.
 func (b *Blocks) mayHave(dst []*part.Part, hash uint64) []*part.Part {
+	if len(b.Parts) == 1 && b.Parts[0].Rows < block.LargeRows {
+		return b.Parts // it has few waits, and no other part to overlap them with
+	}
 	damage := pages.Guard(func() {
 		var hints pages.Hints
 		for i := range b.Groups {

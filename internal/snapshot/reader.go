@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"slices"
 	"time"
 
 	"github.com/daybook/daybook/api"
@@ -14,9 +15,9 @@ import (
 // value is ready. It is for one goroutine, and worth reusing.
 type Reader struct {
 	block.Reader
-	buf     []byte
-	ends    [][5]int
-	entries []block.Entry
+	buf      []byte
+	listings []block.Listing
+	entries  []block.Entry
 }
 
 // Fields reads an event into f, whose slices are valid until the Reader's next use.
@@ -49,36 +50,45 @@ func (r *Reader) AppendEvents(dst []api.Event, brand id.Brand, refs []Ref, subje
 	}
 	r.Prepare(r.entries, subject == "")
 
-	first, buf := len(dst), r.buf[:0]
-	dst, r.ends = append(dst, make([]api.Event, len(refs))...), r.ends[:0]
-	var l block.Listing
+	buf := r.buf[:0]
+	r.listings = slices.Grow(r.listings[:0], len(refs))[:len(refs)]
+	dst = slices.Grow(dst, len(refs))
+	events := dst[len(dst):][:len(refs)]
 	for i := range refs {
+		l := &r.listings[i]
 		if refs[i].Block == nil {
-			buf = listRaw(buf, refs[i].Raw, subject == "", &l)
+			buf = listRaw(buf, refs[i].Raw, subject == "", l)
 		} else {
-			buf = r.Read(buf, &r.entries[i], subject == "", &l)
+			buf = r.Read(buf, &r.entries[i], subject == "", l)
 		}
-		e := &dst[first+i]
-		e.ID, e.At, e.Subject, e.Type, e.Actor = id.ID{Brand: brand, N: l.ID}, time.Unix(0, l.At).UTC(), subject, l.Type, l.Actor
-		if r.ends = append(r.ends, l.Ends); len(l.Moves) > 0 {
-			e.Moves = Moves(l.Moves)
+		if events[i] = (api.Event{}); len(l.Moves) > 0 {
+			events[i].Moves = Moves(l.Moves)
 		}
 	}
 	r.buf = buf
 
 	kept, start := append([]byte(nil), buf...), 0
-	for i, ends := range r.ends {
-		e := &dst[first+i]
-		for field, text := range [...]*string{&e.Subject, &e.Type, &e.Actor, &e.Key} {
-			if end := ends[field]; end > start {
-				*text, start = value.Borrow(kept[start:end]).Text(), end
-			}
-		}
-		if end := ends[4]; end > start {
-			e.Data, start = kept[start:end:end], end
+	text := value.Borrow(kept).Text()
+	for i := range events {
+		e, l := &events[i], &r.listings[i]
+		e.ID, e.At = id.ID{Brand: brand, N: l.ID}, time.Unix(0, l.At).UTC()
+		e.Subject = either(text[start:l.Ends[0]], subject)
+		e.Type = either(text[l.Ends[0]:l.Ends[1]], l.Type)
+		e.Actor = either(text[l.Ends[1]:l.Ends[2]], l.Actor)
+		e.Key = text[l.Ends[2]:l.Ends[3]]
+		if start = l.Ends[4]; start > l.Ends[3] {
+			e.Data = kept[l.Ends[3]:start:start]
 		}
 	}
-	return dst
+	return dst[:len(dst)+len(refs)]
+}
+
+// either is cmp.Or, without its slice.
+func either(text, otherwise string) string {
+	if text == "" {
+		return otherwise
+	}
+	return text
 }
 
 // listRaw is block.Reader.Read for a row of the head.

@@ -38,22 +38,19 @@ func (v Value) AppendJSON(dst []byte) []byte {
 
 // AppendDecimal appends mant × 10^exp, normalized or not, as a JSON number.
 func AppendDecimal(dst []byte, mant int64, exp int) []byte {
-	if mant, exp = Normalize(mant, exp); exp == 0 {
-		return strconv.AppendInt(dst, mant, 10)
-	}
 	if mant < 0 {
 		dst = append(dst, '-')
 	}
-	start := len(dst)
-	dst = strconv.AppendUint(dst, magnitude(mant), 10)
-	if point := len(dst) + exp; exp < 0 && point > start { // the usual case needs no second copy
-		dst = append(dst, 0)
-		copy(dst[point+1:], dst[point:])
-		dst[point] = '.'
-		return dst
+	if n := magnitude(mant); n < 1e8 && uint(-exp) < 8 {
+		return appendShort(dst, n, uint(-exp))
+	}
+	mant, exp = Normalize(mant, exp)
+	n := magnitude(mant)
+	if n >= 1e8 && uint(-exp) <= 9+uint(len(leadingZeros)) {
+		return appendLong(dst, n, -exp)
 	}
 	var digits [20]byte
-	return appendScaled(dst[:start], append(digits[:0], dst[start:]...), exp)
+	return appendScaled(dst, strconv.AppendUint(digits[:0], n, 10), exp)
 }
 
 // appendScaled appends digits × 10^exp.
