@@ -138,6 +138,11 @@ func TestTextReadsBackAndIsFound(t *testing.T) {
 			list = append(list, string(text))
 			return true
 		})
+		from := len(list) / 3
+		if text, ends := c.Strings.AppendAll([]byte("x"), nil, from, len(list)); string(text) != "x"+strings.Join(list[from:], "") ||
+			len(ends) != len(list)-from || int(ends[0]) != 1+len(list[from]) || int(ends[len(ends)-1]) != len(text) {
+			t.Fatalf("%s: the strings differ when read together", name)
+		}
 		for row := range want {
 			if got := string(c.Append([]byte("x"), row)); got != "x"+want[row] {
 				t.Fatalf("%s: row %d is %q, want %q", name, row, got[1:], want[row])

@@ -124,6 +124,30 @@ func (s *Strings) Each(from, to int, visit func(i int, text []byte) bool) {
 	}
 }
 
+// AppendAll appends the strings in [from, to) end to end, and where each ends. It is quicker than Each.
+func (s *Strings) AppendAll(text []byte, ends []uint32, from, to int) ([]byte, []uint32) {
+	var g group
+	for from < to {
+		s.load(from/GroupSize, &g)
+		first := from % GroupSize
+		count := min(to-from, GroupSize-first)
+		if from += count; g.kind == templated {
+			t, bit := template(g.form), uint(first)*g.width
+			for i := range count {
+				ends = append(ends, uint32(len(text)+(i+1)*len(t.text())))
+			}
+			records := s.file.Bytes(g.data+int(bit/8), int(bit%8+uint(count)*g.width+7)/8)
+			text = t.expandAll(text, records[:len(records)+pages.Slack], bit%8, count)
+			continue
+		}
+		for i := range count {
+			text = s.appendFrom(text, &g, first+i)
+			ends = append(ends, uint32(len(text)))
+		}
+	}
+	return text, ends
+}
+
 // Find appends the places in [from, to) that hold exactly text. It compares
 // encoded forms, so it is much faster than Each.
 func (s *Strings) Find(dst []int, text []byte, from, to int) []int {

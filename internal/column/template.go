@@ -209,6 +209,29 @@ func (t template) expand(dst, record []byte, bit uint) []byte {
 	return dst
 }
 
+// expandAll is expand for so many neighbours, a field at a time.
+func (t template) expandAll(dst, records []byte, bit uint, count int) []byte {
+	length, stride := len(t.text()), t.width()
+	dst = slices.Grow(dst, count*length+8)
+	out := append(dst[len(dst):], t.text()...)
+	for len(out) < count*length {
+		out = append(out, out[:min(len(out), count*length-len(out))]...)
+	}
+	for f := t.fields(); len(f) >= 3; f = f[3:] {
+		at, from, class, mask := int(f[0]), bit, f[2], lowBits(8*uint(f[1]))
+		for range count {
+			v := load(records, int(from/8)) >> (from % 8)
+			if class != raw {
+				v = spellHex(uint32(v), class)
+			}
+			binary.LittleEndian.PutUint64(out[at:at+8], v&mask|load(out, at)&^mask)
+			at, from = at+length, from+stride
+		}
+		bit += fieldWidth(f[1], f[2])
+	}
+	return dst[:len(dst)+count*length]
+}
+
 func spellHex(digits uint32, class byte) uint64 {
 	v := uint64(digits)
 	v = (v | v<<16) & 0x0000ffff0000ffff

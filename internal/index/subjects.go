@@ -98,7 +98,7 @@ func (t SubjectTable) Hint(h *pages.Hints, hash uint64) {
 
 // HintStart notes where the rows of a code start. That takes no read, since a block's rows fix the width.
 func (t SubjectTable) HintStart(h *pages.Hints, code, rows int) {
-	t.file.Request(t.size())
-	t.file.Request(column.ArrayPlace(t.size(), t.slots*subjectsPercent/100, uint64(rows))) // the next array's header
+	h.Add(t.file, t.size())
+	h.Add(t.file, column.ArrayPlace(t.size(), t.slots*subjectsPercent/100, uint64(rows))) // the next array's header
 	h.Add(t.file, column.ArrayPlace(t.size(), code, uint64(rows)))
 }

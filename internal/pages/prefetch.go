@@ -1,6 +1,9 @@
 package pages
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
 
 // Hints collects places that will soon be read. Asking for them all in one tight
 // loop lets the processor wait for many at once. Nothing is read or checked, so
@@ -8,15 +11,21 @@ import "unsafe"
 type Hints struct {
 	n         int
 	addresses [64]uintptr
-	requested [16]uintptr
+	unread    []filePage
 }
 
-// Add notes the bytes at an offset. If they may be on the disk, that starts at once.
+// Add notes the bytes at an offset.
 func (h *Hints) Add(f *File, offset int) {
 	if f.mayBeOnDisk(offset) {
-		h.request(f, offset)
+		h.note(filePage{f, offset >> shift})
 	}
 	h.add(uintptr(unsafe.Pointer(unsafe.SliceData(f.data))) + uintptr(offset))
+}
+
+func (h *Hints) note(page filePage) {
+	if !slices.Contains(h.unread[max(len(h.unread)-16, 0):], page) { // near rows share their pages
+		h.unread = append(h.unread, page)
+	}
 }
 
 // Hint notes a place in memory.
@@ -24,23 +33,21 @@ func Hint[T any](h *Hints, place *T) { h.add(uintptr(unsafe.Pointer(place))) }
 
 func (h *Hints) add(address uintptr) {
 	if h.n == len(h.addresses) {
-		h.Flush()
+		h.prefetch()
 	}
 	h.addresses[h.n] = address
 	h.n++
 }
 
-// request passes over a page that it has just asked for, as neighbouring rows would have it do.
-func (h *Hints) request(f *File, offset int) {
-	page := &f.data[offset&^(pageSize-1)]
-	if slot := &h.requested[offset>>shift%len(h.requested)]; *slot != uintptr(unsafe.Pointer(page)) {
-		*slot = uintptr(unsafe.Pointer(page))
-		f.RequestAll(offset, 1)
+// Flush has the disk and the processor start loading what was noted.
+func (h *Hints) Flush() {
+	if len(h.unread) > 0 {
+		h.unread = requestPages(h.unread)
 	}
+	h.prefetch()
 }
 
-// Flush has the processor start loading what was noted.
-func (h *Hints) Flush() {
+func (h *Hints) prefetch() {
 	prefetch(h.addresses[:h.n])
 	h.n = 0
 }

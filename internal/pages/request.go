@@ -1,8 +1,10 @@
 package pages
 
 import (
+	"cmp"
 	"math/bits"
 	"os"
+	"slices"
 )
 
 // A fault on a mapping makes the system read hundreds of kilobytes around it and
@@ -14,6 +16,7 @@ const (
 	maxSeek = 64 << 10
 	// After so many of the 15 pages before one, those after it are likely to be wanted too.
 	denseSeeks = 5
+	maxGap     = 4 // pages
 	// tailSize is a guess at a table of contents, which comes before the checksums.
 	tailSize = 3 * pageSize
 )
@@ -65,11 +68,22 @@ func (f *File) OnDisk() bool { return f.onDisk }
 
 func (f *File) isChecked(page uint) bool { return f.checked[page/64].Load()>>(page%64)&1 != 0 }
 
-// Request has the disk start on the page with an offset, unless that has been read. Any place is harmless.
-func (f *File) Request(offset int) {
-	if f.mayBeOnDisk(offset) {
-		f.RequestAll(offset, 1)
+type filePage struct {
+	*File
+	page int
+}
+
+// requestPages asks for near pages together, since a request costs as much as several pages. It empties the list.
+func requestPages(list []filePage) []filePage {
+	slices.SortFunc(list, func(a, b filePage) int { return cmp.Or(cmp.Compare(a.sum, b.sum), a.page-b.page) })
+	for from, to := 0, 1; from < len(list); from, to = to, to+1 {
+		for to < len(list) && list[to].File == list[from].File && list[to].page-list[to-1].page <= maxGap {
+			to++
+		}
+		list[from].RequestAll(list[from].page<<shift, (list[to-1].page-list[from].page)<<shift+1)
 	}
+	clear(list)
+	return list[:0]
 }
 
 func (f *File) mayBeOnDisk(offset int) bool {

@@ -172,16 +172,8 @@ type guess struct {
 
 func (m *matcher) take(names *sheet, first int) {
 	count := min(sheetNames, m.source.subjects-first)
-	text, bounds := names.text[:0], append(slices.Grow(names.bounds[:0], count+1), 0)
-	m.source.block.Subject.Strings.Each(first, first+count, func(code int, name []byte) bool {
-		if code == first {
-			text = slices.Grow(text, count*len(name))
-		}
-		text = append(text, name...)
-		bounds = append(bounds, uint32(len(text)))
-		return true
-	})
-	*names = sheet{text, bounds}
+	bounds := append(slices.Grow(names.bounds[:0], count+1), 0)
+	names.text, names.bounds = m.source.block.Subject.Strings.AppendAll(names.text[:0], bounds, first, first+count)
 	m.keptBytes.Add(names.size())
 
 	for from := 0; from < count; from += stepNames {
