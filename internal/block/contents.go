@@ -217,3 +217,13 @@ func (b *Block) RequestGuide() {
 		b.file.RequestAll(b.guide, min(b.table-b.guide, maxGuide))
 	}
 }
+
+// ExpectRows has the disk start on all of the block, once, if so many scattered rows would touch most of it.
+func (b *Block) ExpectRows(rows int) {
+	const bytesPerRow, step = 1 << 10, 1 << 20 // the system cuts a longer request short
+	if size := b.file.Size(); rows*bytesPerRow > size && !b.listed.Load() && !b.listed.Swap(true) {
+		for at := 0; at < size; at += step {
+			b.file.RequestAll(at, min(step, size-at))
+		}
+	}
+}

@@ -118,6 +118,7 @@ func (b *Blocks) Subject(dst []Ref, subject []byte, skip int) (refs []Ref, total
 			return nil, 0, err
 		}
 		opened, _ := p.Block() // SubjectCode has opened it
+		opened.ExpectRows(len(rows))
 		dst, total = slices.Grow(dst, len(rows)), total+n
 		for _, i := range rows {
 			dst = append(dst, Ref{Block: opened, Row: i})
