@@ -31,6 +31,15 @@ daybook promote shop --store replica
 daybook sync replica --handover
 daybook compact shop
 
+# Sparse data has echoes, and these keys a pattern.
+daybook create sparse
+awk 'BEGIN { for (i = 1; i <= 60; i++) {
+	printf "{\"subject\":\"s%d\",\"type\":\"read\",\"at\":\"2026-03-01T00:00:00Z\",\"key\":\"till-%d/%d\",\"data\":{", i % 7, i % 12, i
+	printf "\"a%d\":%d.5,\"b%d\":\"t%d\",\"c%d\":true,\"d%d\":null,", i % 8, i, i % 9, i, i % 10, i % 11
+	printf "\"e%d\":{\"f\":\"a text that is too long for an echo\"}}}\n", i % 6
+} }' | daybook append sparse
+daybook compact sparse
+
 # What follows stays in the log.
 daybook process set shop - <<'END'
 stages:
@@ -53,6 +62,8 @@ while read -r command; do
 done >answers.txt <<END
 daybook events shop --json
 daybook events spans --json
+daybook events sparse --subject s3 --json
+daybook events sparse --where 'a3 > 20 or key == "till-0/12"' --count --json
 daybook get $duplicate --json
 daybook events shop --where 'customer == "cus-345" and http.status >= 500' --count --json
 daybook board shop --now 2026-04-01 --json
