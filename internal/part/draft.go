@@ -12,7 +12,7 @@ const (
 	// stepRows is how many events a lane takes at a time: few enough to be in the cache for the other.
 	stepRows = 2048
 	// maxLag is how many events a writer in a hurry may be ahead of a draft.
-	maxLag = 1 << 15
+	maxLag = 1 << 17
 )
 
 // A Draft is a block that is being built, perhaps while its events still arrive.
