@@ -17,8 +17,8 @@ const (
 	// After so many of the 15 pages before one, those after it are likely to be wanted too.
 	denseSeeks = 5
 	maxGap     = 4 // pages
-	// tailSize is a guess at a table of contents, which comes before the checksums.
-	tailSize = 3 * pageSize
+	// tailSize is a guess at a table of contents and what is read next, which come before the checksums.
+	tailSize = 16 * pageSize
 )
 
 // OpenMapping is Open for a mapping of a file, which may not be in memory yet.

@@ -8,6 +8,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/pages"
+	"github.com/daybook/daybook/internal/recent"
 	"github.com/daybook/daybook/internal/snapshot"
 )
 
@@ -30,7 +31,7 @@ func history(ctx context.Context, s *snapshot.Snapshot, subject string, newest b
 	case err != nil:
 		yield(api.Event{}, err)
 	case len(d.events) == 0 && len(d.refs) > 0:
-		deliver(ctx, feedOf(d.refs), 0, eventMaker(s, subject), yield)
+		deliver(ctx, feedOf(d.refs), 0, historyMaker(s, subject), yield)
 	default:
 		for i := 0; i < len(d.events) && yield(d.events[i], nil); i++ {
 		}
@@ -41,7 +42,7 @@ func history(ctx context.Context, s *snapshot.Snapshot, subject string, newest b
 func (d *desk) readHistory(s *snapshot.Snapshot, subject string, newest bool, limit int) (err error) {
 	d.subject = append(d.subject[:0], subject...)
 	d.unsealed, _ = s.Unsealed(d.unsealed, d.subject, 0)
-	again := len(s.Blocks.Parts) > 0 && len(d.unsealed) <= chunkSize && s.InOrder() && d.recent.Aim(s, subject)
+	again := len(s.Blocks.Parts) > 0 && len(d.unsealed) <= chunkSize && s.InOrder() && d.recent.Aim(s, subject, recent.Span{})
 	kept := false
 	if again {
 		d.events, kept = d.recent.Get(d.events, s.Brand, subject)
@@ -65,6 +66,30 @@ func (d *desk) readHistory(s *snapshot.Snapshot, subject string, newest bool, li
 		}
 		d.events = firstOf(d.AppendEvents(d.events, s.Brand, d.unsealed, subject), newest, limit)
 	})
+}
+
+// historyMaker is eventMaker for a long history, whose chunks are kept one by one.
+func historyMaker(s *snapshot.Snapshot, subject string) func() maker[api.Event] {
+	if !s.InOrder() { // then events of the head may lie between sealed ones
+		return eventMaker(s, subject)
+	}
+	read := func(dst []api.Event, refs []snapshot.Ref) []api.Event {
+		d := desks.Get().(*desk)
+		defer desks.Put(d)
+		first, last := refs[0], refs[len(refs)-1]
+		again := first.Block != nil && last.Block != nil && d.recent.Aim(s, subject, recent.Span{First: first.ID(), Last: last.ID()})
+		if again {
+			if events, kept := d.recent.Get(dst, s.Brand, subject); kept {
+				return events
+			}
+		}
+		events := d.AppendEvents(dst, s.Brand, refs, subject)
+		if again {
+			d.recent.Put(events[len(dst):])
+		}
+		return events
+	}
+	return func() maker[api.Event] { return read }
 }
 
 // arrange turns refs in order of arrival into those of a list.

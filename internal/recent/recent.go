@@ -38,10 +38,15 @@ type Entry struct {
 	key, blob []byte
 }
 
-// Aim points the entry at a subject, and reports whether that was asked for before.
-// If not, there is nothing to Get, and no reason to Put.
-func (e *Entry) Aim(s *snapshot.Snapshot, subject string) bool {
-	e.key = append(binary.LittleEndian.AppendUint64(e.key[:0], s.Blocks.Serial), subject...)
+// A Span is a subject's sealed events from one id's integer to another, in that order. The zero Span is all of them.
+type Span struct{ First, Last int64 }
+
+// Aim points the entry at some of a subject's events, and reports whether those were asked
+// for before. If not, there is nothing to Get, and no reason to Put.
+func (e *Entry) Aim(s *snapshot.Snapshot, subject string, span Span) bool {
+	e.key = binary.LittleEndian.AppendUint64(e.key[:0], s.Blocks.Serial)
+	e.key = binary.LittleEndian.AppendUint64(e.key, uint64(span.First))
+	e.key = append(binary.LittleEndian.AppendUint64(e.key, uint64(span.Last)), subject...)
 	hash := row.Hash(e.key)
 	word, bit := &asked.words[hash/64%uint64(len(asked.words))], uint64(1)<<(hash%64)
 	if word.Load()&bit != 0 {
@@ -56,7 +61,7 @@ func (e *Entry) Aim(s *snapshot.Snapshot, subject string) bool {
 	return false
 }
 
-// Put keeps the subject's sealed events, unless they are too large.
+// Put keeps the events, unless they are too large.
 func (e *Entry) Put(events []api.Event) {
 	blob := e.blob[:0]
 	for i := range events {
@@ -81,7 +86,7 @@ func (e *Entry) Put(events []api.Event) {
 // maxBlob leaves room for the key in the 64 KiB that fastcache stores in one piece.
 const maxBlob = 60 << 10
 
-// Get appends the subject's sealed events, which the caller may keep.
+// Get appends the events, which the caller may keep.
 func (e *Entry) Get(dst []api.Event, brand id.Brand, subject string) (_ []api.Event, found bool) {
 	blob, found := cache().HasGet(nil, e.key)
 	for len(blob) > 0 {
