@@ -5,6 +5,9 @@ import (
 	"math/bits"
 	"os"
 	"slices"
+
+	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/apierr"
 )
 
 // A fault on a mapping makes the system read hundreds of kilobytes around it and
@@ -36,8 +39,13 @@ func OpenMapping(name string, data []byte) (*File, error) {
 func ExpectMapping(name string, data []byte, sum uint64) (*File, error) {
 	size := len(data) - footerSize
 	size -= 4 * ((size + pageSize + 3) / (pageSize + 4))
-	if size < 0 || size+Overhead(size) != len(data) {
-		return Open(name, data) // which says what is wrong
+	if size <= 0 || size+Overhead(size) != len(data) {
+		// Empty content has no page to fail, so only its footer can vouch for it.
+		f, err := Open(name, data)
+		if err == nil && f.sum != sum {
+			return nil, apierr.Errorf(api.ErrDamaged, "%s is damaged: it belongs to another file", name)
+		}
+		return f, err
 	}
 	if requestTail(data, 0) > 0 {
 		request(data, 0, 1) // most sidecars start with their sizes
