@@ -42,8 +42,9 @@ func (l *lens) share(ctx context.Context, c *census, program *fold.Program, with
 			if next.from < next.to {
 				return take(next)
 			}
-			s := &c.sources[next.source]
-			y.layOut(s, emptyLayout(s.Rows))
+			if s := &c.sources[next.source]; a.claim(s) {
+				y.layOut(s, emptyLayout(s.Rows))
+			}
 			return nil
 		}
 	})

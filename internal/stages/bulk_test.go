@@ -84,3 +84,20 @@ func numericEvents(g *reference.Gen, call int, withCents bool) []reference.Event
 	}
 	return events
 }
+
+func TestAStalledWorkerLeavesLayoutsBounded(t *testing.T) {
+	const blockRows, limit = 100, 500
+	b := newBook(t, "", blockRows)
+	for call := range 20 {
+		var lines []byte
+		for i := range blockRows {
+			lines = fmt.Appendf(lines, `{"subject":"s%d-%d","type":"t"}`+"\n", call, i/4)
+		}
+		b.add(lines)
+	}
+	s := must.Get(b.Snapshot())
+	defer s.Release()
+	if rows := stages.LaidDuringAStall(t, s, limit); rows == 0 || rows > limit {
+		t.Errorf("%d rows were laid out at once, want up to %d", rows, limit)
+	}
+}

@@ -2,9 +2,11 @@ package stages
 
 import (
 	"context"
+	"runtime"
 	"testing"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/must"
 	"github.com/daybook/daybook/internal/snapshot"
 )
 
@@ -36,6 +38,35 @@ func (x *Index) Misfile() {
 		v.pages = append(v.pages, &wrong)
 	}
 	x.save(&v)
+}
+
+// LaidDuringAStall walks a book while the first subject holds up its worker until
+// all other tasks are done. It returns how many rows are laid out by then.
+func LaidDuringAStall(t *testing.T, s *snapshot.Snapshot, limit int) (rows int) {
+	defer func(old int) { maxLaidRows = old }(maxLaidRows)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	maxLaidRows = limit
+	l := must.Get(newLens(s, api.Clocks{}, 0))
+	c := must.Get(takeCensus(t.Context(), l, l.Parts(), l.program))
+	last, reached := len(c.sources)-1, make(chan struct{})
+	must.Pass(t, l.share(t.Context(), c, l.program, true, func(*walker) func(chunk) error {
+		return func(next chunk) error {
+			if next.source == last && next.to == c.sources[last].subjects {
+				close(reached)
+			}
+			if next.source > 0 || next.from > 0 {
+				return nil
+			}
+			<-reached
+			for i := range c.sources {
+				if c.sources[i].layout.Load() != nil {
+					rows += c.sources[i].Rows
+				}
+			}
+			return nil
+		}
+	}))
+	return rows
 }
 
 // Strain makes the bulk fold take, in a small book, the ways that it takes in a large one. A choice of 0 changes nothing.

@@ -12,6 +12,10 @@ import (
 // maxReach is how many sources ahead of the walk may be laid out. Tests lower it; below 0, none is.
 var maxReach = 4
 
+// maxLaidRows is 256 MiB of cells. Layouts are taken back in order, so without it, while one
+// worker is held up by a huge subject, the others would lay out the whole book. Tests lower it.
+var maxLaidRows = 8 << 20
+
 // A layout is all the cells of a source, in the order of its index of rows by
 // subject. Making one reads each column straight through, which costs a fraction
 // of reading the cells one by one. It is large, so only a few exist at a time.
@@ -33,6 +37,7 @@ type agenda struct {
 	mu       sync.Mutex
 	tasks    []task
 	finished int // all tasks before this one are done
+	laidRows int // of the layouts that have not been taken back
 }
 
 // newAgenda lays out each source a little before the walk needs it, if most of its
@@ -66,6 +71,17 @@ func (c *census) newAgenda(withLayouts bool) *agenda {
 	return a
 }
 
+// claim reports whether there is room for a source's layout, and if so takes it.
+func (a *agenda) claim(s *source) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.laidRows+s.Rows > maxLaidRows {
+		return false
+	}
+	a.laidRows += s.Rows
+	return true
+}
+
 // finish notes that a task is done, and takes back the layouts that nothing will read again.
 func (a *agenda) finish(number int) {
 	a.mu.Lock()
@@ -74,6 +90,7 @@ func (a *agenda) finish(number int) {
 	for ; a.finished < len(a.tasks) && a.tasks[a.finished].done; a.finished++ {
 		if t := &a.tasks[a.finished]; t.closes {
 			if l := a.sources[t.source].layout.Swap(nil); l != nil {
+				a.laidRows -= len(l.cells)
 				spareLayouts.Put(l)
 			}
 		}
