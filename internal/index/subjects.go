@@ -8,6 +8,7 @@ import (
 )
 
 // subjectsPercent is how full the table is. Few searches fail, since group.idx comes first.
+// Another value needs a new version of the file, since a part keeps the table's size across a rebuild.
 const subjectsPercent = 85
 
 // BuildSubjects returns the content of subjects.idx: a table from a subject's
