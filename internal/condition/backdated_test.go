@@ -26,7 +26,10 @@ func TestLongHistoriesAreJudgedAsIfInOrder(t *testing.T) {
 		`a > 4 and sum(b) < 0`, `a > 4 or by(b, "r")`, `o.x > 4 or separate(a, o.x)`, `sum(a) > 9 * a`, `has(o) and count() < 0`,
 		`reached("stale") or actor == "ana"`, `reached("once") and a > 4`,
 	}
-	shapes := []string{`{"a":%d}`, `{"b":%d}`, `{"a":%d,"b":%[1]d}`, `{"a":null,"c":%d}`, `{"o":{"x":%d}}`, `{"o":{"y":%d}}`, `{"o":%d}`, `{"o.x":%d}`}
+	shapes := []string{
+		`{"a":%d}`, `{"b":%d}`, `{"a":%d,"b":%[1]d}`, `{"a":null,"c":%d}`, `{"a":"%d"}`, `{"a":{"z":%d}}`, `{"b":[],"a":[%d,5]}`,
+		`{"o":{"x":%d}}`, `{"o":{"y":%d}}`, `{"o":%d}`, `{"o":[{"x":%d}]}`, `{"o":{"x":null},"b":%d}`, `{"o":{},"c":%d}`, `{"o.x":%d}`,
+	}
 	for seed := range uint64(21) {
 		random, guard := rand.New(rand.NewPCG(seed, 1)), guards[seed%uint64(len(guards))]
 		definition, err := fold.Parse([]byte(ranked + "require: ['" + guard + "']"))

@@ -3,7 +3,10 @@ package query_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -42,6 +45,38 @@ func TestAHistoryReadAgainIsCurrent(t *testing.T) {
 				clear(e.Data) // the events are the caller's own
 			}
 		}
+	}
+}
+
+// Readers keep the cache and the groups' indexes busy while blocks are sealed and replaced under them.
+func TestNoReaderSeesWhatWasErased(t *testing.T) {
+	const subjects, each = 4, 70
+	events := make([]reference.Event, subjects*each)
+	for i := range events {
+		events[i] = reference.Event{Subject: fmt.Sprint("s", i%subjects), Type: "noted", Actor: "till"}
+	}
+	f := newFixture(t, time.UTC, 16, events)
+	var erased atomic.Int32
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	defer erased.Store(subjects)
+	for range 2 {
+		readers.Go(func() {
+			for i := int32(0); erased.Load() < subjects; i = (i + 1) % subjects {
+				gone := i < erased.Load()
+				got, err := lists.Collect(f.Events(t.Context(), api.Query{Subject: fmt.Sprint("s", i)}))
+				if err != nil || len(got) != each || gone && slices.ContainsFunc(got, func(e api.Event) bool { return e.Actor != "" }) {
+					t.Errorf("s%d, erased: %v, has %+v: %v", i, gone, got, err)
+					return
+				}
+				runtime.Gosched()
+			}
+		})
+	}
+	for i := range subjects {
+		must.Get(f.Append(t.Context(), api.Event{Subject: "other", Type: "noted"}))
+		must.Get(f.Erase(t.Context(), fmt.Sprint("s", i)))
+		erased.Add(1)
 	}
 }
 

@@ -131,6 +131,34 @@ func TestBucketsOfScatteredTimes(t *testing.T) {
 	}
 }
 
+// These zones have moved their clocks by half an hour, at midnight, by a whole day, or by odd seconds.
+func TestBucketsInAwkwardZones(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]string{
+		"Australia/Lord_Howe": "2026-04-04T15:00:00Z", "America/Havana": "2026-11-01T05:00:00Z", "America/Sao_Paulo": "2018-11-04T03:00:00Z",
+		"Pacific/Apia": "2011-12-30T10:00:00Z", "Africa/Monrovia": "1972-01-07T00:44:30Z", "Asia/Tokyo": "1970-01-01T00:00:00Z",
+		"Europe/Berlin": "2040-12-31T23:00:00Z",
+	} {
+		g, events := reference.NewGen(11), make([]reference.Event, 600)
+		for i := range events {
+			// Blocks lie before the change, around it and after it, in ever wider stretches.
+			block := i / 50
+			width := []time.Duration{20 * time.Minute, 5 * time.Hour, 90 * time.Hour, 900 * time.Hour}[block/3]
+			offset := time.Duration(block%3-2)*width + time.Duration(g.Int64N(int64(width))) + time.Duration(block%3)*width/2
+			events[i] = reference.Event{Subject: "s", Type: fmt.Sprint("t", i%2), At: must.Get(time.Parse(time.RFC3339, change)).Add(offset)}
+		}
+		f := newFixture(t, must.Get(time.LoadLocation(name)), 50, events)
+		for _, unit := range []string{"minute", "hour", "day", "week", "month"} {
+			// A computed key sends every row through the plain evaluator.
+			got := must.Get(f.Stats(t.Context(), api.StatsQuery{By: unit + "(at), absent"})).Rows
+			want := must.Get(f.Stats(t.Context(), api.StatsQuery{By: unit + "(at), absent * 2"})).Rows
+			if !slices.Equal(reference.JSON(got), reference.JSON(want)) {
+				t.Errorf("%s, by %s: got %s, want %s", name, unit, reference.JSON(got), reference.JSON(want))
+			}
+		}
+	}
+}
+
 func TestStatsAsPeopleWriteThem(t *testing.T) {
 	f := bookOf(t, `{"c":"DE","a":40.95,"b":1}`, `{"c":"DE","a":"16.6"}`, `{"c":"AT","a":100,"b":null,"due":"2026-05-02"}`, `{"b":[1,2]}`)
 	asOf := api.Clocks{AsOf: f.events[1].At}
