@@ -1,10 +1,6 @@
 package column
 
-import (
-	"sync/atomic"
-
-	"github.com/daybook/daybook/internal/pages"
-)
+import "github.com/daybook/daybook/internal/pages"
 
 // A Cursor reads single rows, and remembers the run and the group of strings
 // that it last met, since the next row is often in them. The zero value is ready.
@@ -95,58 +91,4 @@ func (c *Cursor) AppendString(dst []byte, s *Strings, code int) []byte {
 		c.strings, c.index = s, index
 	}
 	return s.appendFrom(dst, &c.group, int(uint(code)%GroupSize))
-}
-
-// The most that a Table holds, so that making one is quick and keeping one is cheap.
-const (
-	tableEntries = 512
-	tableBytes   = 16 << 10
-)
-
-// A Table keeps something made from each string of a column that has only a few.
-// The zero value is ready, and it is safe for concurrent use.
-type Table[T any] struct {
-	entries atomic.Pointer[[]T]
-	misses  atomic.Int32
-}
-
-// Made returns the entries by code, or nil if they have not been made.
-func (t *Table[T]) Made() []T {
-	if entries := t.entries.Load(); entries != nil {
-		return *entries
-	}
-	return nil
-}
-
-// Miss notes a string that was read without the entries, and makes them once that has
-// cost about as much as they would. So a command that reads a few events makes none.
-func (t *Table[T]) Miss(text *Text, convert func([]byte) T) {
-	if t.entries.Load() == nil && int(t.misses.Add(1)) > min(text.Strings.Len(), tableEntries)/2 {
-		t.make(text, convert)
-	}
-}
-
-// Of returns the entries by code, making them on first use. It returns nil if the column has too many.
-func (t *Table[T]) Of(text *Text, convert func([]byte) T) []T {
-	if entries := t.entries.Load(); entries != nil {
-		return *entries
-	}
-	return t.make(text, convert)
-}
-
-func (t *Table[T]) make(text *Text, convert func([]byte) T) []T {
-	var entries []T
-	if n, size := text.Strings.Len(), 0; n <= tableEntries {
-		entries = make([]T, n)
-		text.Strings.Each(0, n, func(i int, text []byte) bool {
-			if size += len(text); size > tableBytes {
-				entries = nil
-				return false
-			}
-			entries[i] = convert(text)
-			return true
-		})
-	}
-	t.entries.Store(&entries)
-	return entries
 }
