@@ -50,7 +50,7 @@ type arrival struct {
 
 func newSieve(book, log *snapshot.Snapshot, from span, now int64) (v *sieve, err error) {
 	v = &sieve{book: book, log: log, from: from, now: now}
-	err = guarded(func() error {
+	err = pages.Try(func() error {
 		for position := from.Position; position < book.End() && !v.imports; position++ {
 			ref, found, err := book.ByPosition(position)
 			if err != nil {
@@ -68,11 +68,6 @@ func newSieve(book, log *snapshot.Snapshot, from span, now int64) (v *sieve, err
 		v.latest, err = compile(latest, book.Zone)
 	}
 	return v, err
-}
-
-func guarded(read func() error) (err error) {
-	damage := pages.Guard(func() { err = read() })
-	return cmp.Or(damage, err)
 }
 
 func isImported(ref snapshot.Ref) bool {
@@ -98,7 +93,7 @@ func compile(process api.ProcessVersion, zone *time.Location) (*version, error) 
 func (v *sieve) news(ctx context.Context, c *stages.Change) (news []api.StageChange, err error) {
 	var history []string
 	if v.latest != nil {
-		if err := guarded(func() (err error) { history, err = v.history(c); return err }); err != nil {
+		if err := pages.Try(func() (err error) { history, err = v.history(c); return err }); err != nil {
 			return nil, err
 		}
 	}

@@ -190,3 +190,11 @@ func Guard(read func()) (err error) {
 	read()
 	return nil
 }
+
+// Try is Guard for a read that has errors of its own.
+func Try(read func() error) (err error) {
+	if damage := Guard(func() { err = read() }); damage != nil {
+		return damage
+	}
+	return err
+}

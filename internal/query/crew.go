@@ -40,7 +40,7 @@ func (c *crew) run(ctx context.Context, size int, work func(member int) error) e
 }
 
 func (c *crew) serve(member int) {
-	if err := guard(func() error { return c.work(member) }); err != nil {
+	if err := pages.Try(func() error { return c.work(member) }); err != nil {
 		c.failure.CompareAndSwap(nil, &err)
 	}
 }
@@ -59,12 +59,4 @@ func (c *crew) recruit() {
 		c.helpers.Go(func() { c.serve(helper) })
 	}
 	c.recruited = true
-}
-
-// guard is pages.Guard for a read that can also fail in the ordinary way.
-func guard(read func() error) (err error) {
-	if damage := pages.Guard(func() { err = read() }); damage != nil {
-		return damage
-	}
-	return err
 }

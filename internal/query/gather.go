@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/daybook/daybook/internal/block"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/snapshot"
 )
@@ -28,7 +29,7 @@ func scatteredFeed(ctx context.Context, refs []snapshot.Ref, parts []*part.Part)
 	return func(dst []snapshot.Ref, n int) ([]snapshot.Ref, error) {
 		for n = min(n, len(refs)); ready < n; {
 			next := refs[ready:min(ready+stretch, len(refs))]
-			if err := guard(func() error { return gather(ctx, next) }); err != nil {
+			if err := pages.Try(func() error { return gather(ctx, next) }); err != nil {
 				return dst, err
 			}
 			ready += len(next)

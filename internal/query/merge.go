@@ -7,6 +7,7 @@ import (
 
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/column"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/snapshot"
 )
@@ -66,7 +67,7 @@ func (s *scan) inOrder(newest, limited bool) *merger {
 }
 
 func (m *merger) feed(dst []snapshot.Ref, n int) ([]snapshot.Ref, error) {
-	err := guard(func() error {
+	err := pages.Try(func() error {
 		for want := len(dst) + n; len(dst) < want && len(m.streams) > 0; {
 			s := m.streams[0]
 			if s.next == len(s.rows) {

@@ -9,6 +9,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/head"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/snapshot"
 )
@@ -47,7 +48,7 @@ type arrivals struct {
 }
 
 func (a *arrivals) feed(dst []snapshot.Ref, n int) ([]snapshot.Ref, error) {
-	err := guard(func() (err error) {
+	err := pages.Try(func() (err error) {
 		for want := len(dst) + n; len(dst) < want && err == nil; {
 			switch {
 			case len(a.rows) > 0:

@@ -10,6 +10,7 @@ import (
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/expr"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/part"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/value"
@@ -69,7 +70,7 @@ func (s *sorter) sort(sc *scan) ([]snapshot.Ref, error) {
 	segments := sc.unpruned()
 	if first, ok := nameOf(s.order[0].Node); ok && first.inColumns() && s.limit > 0 {
 		s.first, sc.filter = first, and(s, sc.filter)
-		if err := guard(func() (err error) {
+		if err := pages.Try(func() (err error) {
 			segments, err = s.bestFirst(segments)
 			return err
 		}); err != nil {

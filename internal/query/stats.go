@@ -15,6 +15,7 @@ import (
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/doc"
 	"github.com/daybook/daybook/internal/expr"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/value"
 )
@@ -62,7 +63,7 @@ func Stats(ctx context.Context, s *snapshot.Snapshot, q api.StatsQuery, now int6
 			continue
 		}
 		if err == nil {
-			err = guard(func() error { return t.finish(total) })
+			err = pages.Try(func() error { return t.finish(total) })
 		}
 		total = cmp.Or(total, t.groups)
 		t.release()

@@ -13,6 +13,7 @@ import (
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/expr"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/spelling"
@@ -217,7 +218,7 @@ func checkAnchor(ctx context.Context, s *snapshot.Snapshot, path string) (warnin
 	if err != nil {
 		return "", err
 	}
-	err = guard(func() error {
+	err = pages.Try(func() error {
 		c, one := p.newCursor(), fact.Single()
 		for _, ref := range refs {
 			c.moveTo(ref)

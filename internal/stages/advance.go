@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/pages"
 )
 
 // errUseBulk says that folding every subject costs less than looking these up.
@@ -33,7 +34,7 @@ func (v *version) advance(ctx context.Context, l *lens, ts *trails, observe obse
 		return v, nil
 	}
 	r := &revision{lens: l, base: v, stale: map[string]struct{}{}, drafts: map[uint64]*draft{}}
-	err = guarded(func() error {
+	err = pages.Try(func() error {
 		if err := r.findStale(); err != nil {
 			return err
 		}

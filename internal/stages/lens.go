@@ -19,7 +19,6 @@ import (
 	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/fold"
-	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/snapshot"
 )
 
@@ -146,14 +145,6 @@ func (r *rules) listedUnder(reached fold.Set) fold.Set {
 		listed[i] |= reached[i] & r.flags[i]
 	}
 	return listed
-}
-
-// guarded is pages.Guard for a read that has errors of its own.
-func guarded(read func() error) (err error) {
-	if damage := pages.Guard(func() { err = read() }); damage != nil {
-		return damage
-	}
-	return err
 }
 
 // appendSubject appends the subject of an event.

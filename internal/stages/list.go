@@ -10,6 +10,7 @@ import (
 	"github.com/daybook/daybook/internal/aggregate"
 	"github.com/daybook/daybook/internal/expr"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/value"
 )
@@ -38,7 +39,7 @@ func (x *Index) listSubjects(ctx context.Context, s *snapshot.Snapshot, source a
 	var batch []api.Subject
 	for listed, more := 0, true; more; {
 		batch = batch[:0]
-		err := guarded(func() error {
+		err := pages.Try(func() error {
 			for ; more && len(batch) < batchSize; more = more && listed != q.limit {
 				m, ok, err := next()
 				if more = ok; !ok {

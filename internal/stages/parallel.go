@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/daybook/daybook/internal/pages"
 )
 
 // inParallel runs tasks 0 to n-1 under a pages.Guard, and returns once all its
@@ -23,7 +25,7 @@ func inParallel(ctx context.Context, n int, start func() func(task int) error) e
 		return start()
 	}
 	work := func() {
-		err := guarded(func() (err error) {
+		err := pages.Try(func() (err error) {
 			run := begin()
 			for err = ctx.Err(); err == nil; err = ctx.Err() {
 				task := int(next.Add(1)) - 1

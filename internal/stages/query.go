@@ -10,6 +10,7 @@ import (
 	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/expr"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/snapshot"
 )
 
@@ -123,7 +124,7 @@ func scan[C collector](ctx context.Context, x *Index, q *query, program *fold.Pr
 			return nil, err
 		}
 		c := newCollector()
-		if err := guarded(func() error { return q.lookUp(ctx, v, program, enough, c) }); !errors.Is(err, errUseBulk) {
+		if err := pages.Try(func() error { return q.lookUp(ctx, v, program, enough, c) }); !errors.Is(err, errUseBulk) {
 			return []C{c}, err
 		}
 	}

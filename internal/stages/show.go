@@ -9,6 +9,7 @@ import (
 	"github.com/daybook/daybook/internal/aggregate"
 	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/row"
 	"github.com/daybook/daybook/internal/snapshot"
 )
@@ -33,7 +34,7 @@ func Show(ctx context.Context, s *snapshot.Snapshot, subject string, clocks api.
 		return api.Story{}, apierr.Errorf(api.ErrNotFound, "the book has no subject %.100q: `daybook subjects BOOK` lists them", subject)
 	}
 	var story api.Story
-	err = guarded(func() (err error) {
+	err = pages.Try(func() (err error) {
 		story, err = l.tell(ctx, subject, refs)
 		return err
 	})

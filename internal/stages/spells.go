@@ -7,6 +7,7 @@ import (
 
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/pages"
 )
 
 // A Spell is a time between two Points for which a stage was not as at the first:
@@ -30,7 +31,7 @@ type difference struct {
 // addSpells finishes the differences, and leaves out those that come to nothing.
 func (ts *trails) addSpells(ctx context.Context, l *lens, from Point, found []difference) (changes []Change, err error) {
 	f := newFinder(l, l.program)
-	err = guarded(func() error {
+	err = pages.Try(func() error {
 		for i := range found {
 			d := &found[i]
 			if err := ctx.Err(); err != nil {

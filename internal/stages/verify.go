@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/daybook/daybook/api"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/snapshot"
 )
 
@@ -54,7 +55,7 @@ func (x *Index) Verify(ctx context.Context, s *snapshot.Snapshot, now int64) (re
 }
 
 func (v *version) agreesWith(fresh *version) (agrees bool) {
-	err := guarded(func() error {
+	err := pages.Try(func() error {
 		agrees = slices.EqualFunc(v.pages, fresh.pages, (*page).agreesWith)
 		return nil
 	})

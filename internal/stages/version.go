@@ -10,6 +10,7 @@ import (
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/calendar"
 	"github.com/daybook/daybook/internal/fold"
+	"github.com/daybook/daybook/internal/pages"
 )
 
 // A tally is the numbers on a board.
@@ -148,7 +149,7 @@ func (l *lens) lastID(end uint64) (n int64, err error) {
 	if n = -1; end == 0 {
 		return n, nil
 	}
-	err = guarded(func() error {
+	err = pages.Try(func() error {
 		ref, found, err := l.ByPosition(end - 1)
 		if found {
 			n = ref.ID()

@@ -9,6 +9,7 @@ import (
 	"github.com/daybook/daybook/internal/aggregate"
 	"github.com/daybook/daybook/internal/apierr"
 	"github.com/daybook/daybook/internal/calendar"
+	"github.com/daybook/daybook/internal/pages"
 	"github.com/daybook/daybook/internal/snapshot"
 	"github.com/daybook/daybook/internal/value"
 )
@@ -43,7 +44,7 @@ func (x *Index) Waiting(ctx context.Context, s *snapshot.Snapshot, stage string,
 	}
 	members = members[min(offset, len(members)):]
 	waiters := make([]Waiter, len(members))
-	err = guarded(func() error {
+	err = pages.Try(func() error {
 		for i := range members {
 			waiters[i] = Waiter{Subject: q.describe(&members[i]), Entered: calendar.Time(members[i].key)}
 		}
@@ -62,7 +63,7 @@ func (x *Index) longestWaiting(ctx context.Context, q *query) (members []member,
 		if err != nil {
 			return nil, err
 		}
-		err = guarded(func() (err error) {
+		err = pages.Try(func() (err error) {
 			members, err = q.byEntering(ctx, v)
 			return err
 		})
