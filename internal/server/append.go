@@ -24,7 +24,7 @@ func (c *Call) appendLending(book *local.Book, mode engine.Mode, fill func(*row.
 		return err
 	}
 	return book.AppendLending(c.ctx, mode, func(batch *row.Batch) error { return c.fillBatch(batch, fill) }, func(lent []api.Result) {
-		lent, _ = c.server.tally(lent, nil)
+		c.server.tally(lent)
 		use(lent)
 	})
 }

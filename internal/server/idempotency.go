@@ -70,7 +70,7 @@ func (c *Call) appendKeyed(book *local.Book, key string, mode engine.Mode, fill 
 		return nil, err
 	}
 	defer unlock()
-	results, err := c.server.tally(book.AppendBatch(c.ctx, mode, func(batch *row.Batch) error {
+	results, err := book.AppendBatch(c.ctx, mode, func(batch *row.Batch) error {
 		batch.DefaultKey = request.appendKey
 		if err := c.fillBatch(batch, fill); err != nil {
 			return err
@@ -80,7 +80,8 @@ func (c *Call) appendKeyed(book *local.Book, key string, mode engine.Mode, fill 
 				return err
 			}
 		}
-	}))
+	})
+	c.server.tally(results)
 	if len(results) == 1 && results[0].Verdict == api.KeyReused && !request.claimed {
 		return results, apierr.FirstRefusal(results) // even if each event is judged alone
 	}

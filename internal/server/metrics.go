@@ -15,8 +15,8 @@ func (s *Server) count(route string, status int) {
 	s.Metrics.GetOrCreateCounter(`daybook_http_requests_total{route="` + route + `",status="` + strconv.Itoa(status) + `"}`).Inc()
 }
 
-// tally counts an append's verdicts, and passes them on.
-func (s *Server) tally(results []api.Result, err error) ([]api.Result, error) {
+// tally counts an append's verdicts.
+func (s *Server) tally(results []api.Result) {
 	for rest := results; len(rest) > 0; {
 		run := 1
 		for run < len(rest) && rest[run].Verdict == rest[0].Verdict {
@@ -25,7 +25,6 @@ func (s *Server) tally(results []api.Result, err error) ([]api.Result, error) {
 		s.Metrics.GetOrCreateCounter(`daybook_events_total{verdict="` + string(rest[0].Verdict) + `"}`).Add(run)
 		rest = rest[run:]
 	}
-	return results, err
 }
 
 var bookMetrics = [...]struct {
