@@ -165,6 +165,63 @@ func TestTextReadsBackAndIsFound(t *testing.T) {
 	}
 }
 
+// randomForm returns a source of strings that share their constants, and differ in runs of digits of any length.
+func randomForm(r *rand.Rand) func() string {
+	type piece struct {
+		text, digits  string
+		fewest, extra int
+	}
+	pieces := make([]piece, 1+r.IntN(4))
+	for i := range pieces {
+		pieces[i] = piece{
+			text:   []string{"", "-", "k", "node", "a", "0", "/é", strings.Repeat("x", 130)}[r.IntN(8)],
+			digits: []string{"0123456789", "123456789", "0123456789abcdef", "0123456789ABCDEF", "0f", "7", "az09"}[r.IntN(7)],
+			fewest: []int{0, 1, 1, 4, 14, 16, 18}[r.IntN(7)], extra: []int{0, 0, 2, 15}[r.IntN(4)],
+		}
+	}
+	return func() string {
+		var text []byte
+		for _, p := range pieces {
+			text = append(text, p.text...)
+			for range p.fewest + r.IntN(p.extra+1) {
+				text = append(text, p.digits[r.IntN(len(p.digits))])
+			}
+		}
+		return string(text)
+	}
+}
+
+// A key is looked for in a stretch of strings, and one that was missed would let a retry apply twice.
+func TestAStringOfAnyFormIsFoundInItsStretch(t *testing.T) {
+	const stretch = 64
+	for seed := range uint64(1500) {
+		r := rand.New(rand.NewPCG(seed, 7))
+		next, list := randomForm(r), make([]string, []int{1, 2, 9, 70, 600}[r.IntN(5)])
+		w := column.TextWriter{Sharing: column.Never}
+		for i := range list {
+			list[i] = next()
+			w.Add(i, []byte(list[i]))
+		}
+		f, offsets := lay(t, w.Finish(len(list)))
+		c := column.OpenText(f, [4]int(offsets), len(list), w.Layout())
+		for range 20 {
+			i := r.IntN(len(list))
+			from, to := i/stretch*stretch, min((i/stretch+1)*stretch, len(list))
+			for _, probe := range []string{list[i], next()} {
+				var want []int
+				for at := from; at < to; at++ {
+					if list[at] == probe {
+						want = append(want, at)
+					}
+				}
+				if got := c.Strings.Find(nil, []byte(probe), from, to); !slices.Equal(got, want) || string(c.Append(nil, i)) != list[i] {
+					t.Fatalf("seed %d: %q is found at %v, want %v; %q came back as %q", seed, probe, got, want, list[i], c.Append(nil, i))
+				}
+			}
+		}
+	}
+}
+
 // The bytes are those that docs/format/block.md explains.
 func TestEncodings(t *testing.T) {
 	var ints column.IntsWriter

@@ -155,6 +155,14 @@ func FuzzParseObject(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		o, err := ParseObject(make([]byte, 0, 200), text)
+		var learner Scanner
+		learner.Learn()
+		for _, lesson := range [][]byte{[]byte(`{"a":{"a":1,"b":2},"b":3}`), text, text[:len(text)/2]} {
+			_, _ = learner.ParseObject(nil, lesson)
+			if got, gotErr := learner.ParseObject(nil, text); !bytes.Equal(got, o) || fmt.Sprint(gotErr) != fmt.Sprint(err) {
+				t.Fatalf("after %q it gave %q and %v, want %q and %v", lesson, got, gotErr, o, err)
+			}
+		}
 		valid := jsontext.Value(text).IsValid() && jsontext.Value(text).Kind() == '{' && depthOf(text) <= MaxDepth
 		if valid != (err == nil) {
 			t.Fatalf("jsontext finds it valid: %v; we say: %v", valid, err)

@@ -56,6 +56,7 @@ type state struct {
 	Decrees []Decree      `json:"decrees,omitempty"`
 	Keys    keys.Schedule `json:"keys"`
 	// LastingKeys counts the keys that imports made, which are outside the schedule.
+	// It must never be too low, since at 0 an atlas leaves out every block past the horizon.
 	LastingKeys int64 `json:"lasting_keys,omitempty"`
 	// Retain is how long events are kept, or 0 for ever. Floor is the highest id that it has dropped.
 	Retain time.Duration `json:"retain,omitempty"`

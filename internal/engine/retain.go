@@ -85,7 +85,7 @@ func (b *Book) expire() error {
 		a.remove = b.expired(a.before.Blocks.Parts)
 		for _, p := range a.remove {
 			state.Floor = max(state.Floor, p.MaxID)
-			// The count is only for show, so a damaged block may go without it.
+			// A damaged block may go uncounted: an atlas misses no key if the count is too high.
 			_ = p.Read(func(b *block.Block) {
 				for i := range b.Rows {
 					if row.Flags(b.Flags.Int(i))&row.Lasting != 0 {
