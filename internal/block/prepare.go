@@ -27,7 +27,10 @@ const (
 // step finds its addresses in what the one before loaded. So taking all rows through
 // each step in turn makes their waits overlap. Entries without a Block are passed over.
 func (r *Reader) Prepare(entries []Entry, withSubject bool) {
-	r.chooseFar(entries)
+	if r.chooseFar(entries); len(r.far) == 0 {
+		r.findColumns(entries)
+		return
+	}
 	h := &r.hints
 	// A block with echoes has few other columns, so those need not wait for the row's shape.
 	for _, e := range r.far {
@@ -45,17 +48,21 @@ func (r *Reader) Prepare(entries []Entry, withSubject bool) {
 	}
 	h.Flush()
 
+	r.findColumns(entries)
+	r.far = slices.DeleteFunc(r.far, func(e *Entry) bool { return e.Block.hasEchoes })
+	for _, hint := range [...]columnHint{hintEntry, hintPlace, hintContent} {
+		r.step(func(*Entry) {}, hint)
+	}
+	clear(r.far)
+}
+
+func (r *Reader) findColumns(entries []Entry) {
 	r.columns = r.columns[:0]
 	for i := range entries {
 		if e := &entries[i]; e.Block != nil {
 			e.columns = r.columnsOf(e.Block, e.Row)
 		}
 	}
-	r.far = slices.DeleteFunc(r.far, func(e *Entry) bool { return e.Block.hasEchoes })
-	for _, hint := range [...]columnHint{hintEntry, hintPlace, hintContent} {
-		r.step(func(*Entry) {}, hint)
-	}
-	clear(r.far)
 }
 
 // A columnHint is one step towards a row's value.

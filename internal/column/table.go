@@ -23,10 +23,10 @@ func (t *Table[T]) Made() []T {
 	return nil
 }
 
-// Miss notes a string that was read without the entries, and makes them once that has
-// cost about as much as they would. So a command that reads a few events makes none.
+// Miss notes a string that was read without the entries, and makes them once those show
+// that they will pay. So a command that reads a few events makes none.
 func (t *Table[T]) Miss(text *Text, convert func([]byte) T) {
-	if t.entries.Load() == nil && int(t.misses.Add(1)) > min(text.Strings.Len(), tableEntries)/2 {
+	if t.entries.Load() == nil && int(t.misses.Add(1)) > min(text.Strings.Len(), tableEntries)/8 {
 		t.make(text, convert)
 	}
 }

@@ -44,15 +44,19 @@ func Read[T any](b *Book, read func(s *snapshot.Snapshot, now int64) (T, error))
 // List is Read for a list. The snapshot is taken when the loop starts, and held until it ends.
 func List[T any](b *Book, list func(s *snapshot.Snapshot, now int64) iter.Seq2[T, error]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		s, err := b.Engine.Snapshot()
-		if err != nil {
-			var none T
-			yield(none, err)
-			return
-		}
-		defer s.Release()
-		list(s, b.Engine.Now().UnixNano())(yield)
+		withSnapshot(b, yield, func(s *snapshot.Snapshot) { list(s, b.Engine.Now().UnixNano())(yield) })
 	}
+}
+
+func withSnapshot[T any](b *Book, yield func(T, error) bool, list func(s *snapshot.Snapshot)) {
+	s, err := b.Engine.Snapshot()
+	if err != nil {
+		var none T
+		yield(none, err)
+		return
+	}
+	defer s.Release()
+	list(s)
 }
 
 // View is Read for a package that cannot import this one.
@@ -97,6 +101,17 @@ func (b *Book) get(event id.ID) (api.Event, error) {
 }
 
 func (b *Book) Events(ctx context.Context, q api.Query) iter.Seq2[api.Event, error] {
+	subject := q.Subject
+	if subject == "" || q != (api.Query{Subject: subject}) {
+		return b.events(ctx, q)
+	}
+	// The most frequent read is so short that List's closures and clock would show.
+	return func(yield func(api.Event, error) bool) {
+		withSnapshot(b, yield, func(s *snapshot.Snapshot) { query.History(ctx, s, subject, false, 0, yield) })
+	}
+}
+
+func (b *Book) events(ctx context.Context, q api.Query) iter.Seq2[api.Event, error] {
 	return List(b, func(s *snapshot.Snapshot, now int64) iter.Seq2[api.Event, error] { return query.Events(ctx, s, q, now) })
 }
 

@@ -18,7 +18,7 @@ func Events(ctx context.Context, s *snapshot.Snapshot, q api.Query, now int64) i
 	subject, newest, limit := q.Subject, q.Newest, q.Limit
 	if subject != "" && q == (api.Query{Subject: subject, List: api.List{Newest: newest, Limit: limit}}) &&
 		(limit == 0 || limit > 0 && isShort(s, subject)) {
-		return func(yield func(api.Event, error) bool) { history(ctx, s, subject, newest, limit, yield) }
+		return func(yield func(api.Event, error) bool) { History(ctx, s, subject, newest, limit, yield) }
 	}
 	return listEvents(ctx, s, q, now)
 }
@@ -91,10 +91,9 @@ func eventMaker(s *snapshot.Snapshot, subject string) func() maker[api.Event] {
 	return func() maker[api.Event] { return read }
 }
 
-func (d *desk) release() {
+func (d *desk) tidy() {
 	clear(d.events)
 	d.refs, d.unsealed, d.events = emptied(d.refs), emptied(d.unsealed), d.events[:0]
-	desks.Put(d)
 }
 
 // emptied keeps a list's memory unless that is huge, but not what it points to.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/daybook/daybook/api"
 	"github.com/daybook/daybook/internal/column"
@@ -18,11 +19,21 @@ func isShort(s *snapshot.Snapshot, subject string) bool {
 	return err == nil && n <= column.RunRows
 }
 
-// history lists one subject's events. It is the most frequent read, so it goes
+// historyDesk outlives the collections that empty a pool. On a quiet server, most reads would otherwise build a desk.
+var historyDesk atomic.Pointer[desk]
+
+// History lists one subject's events. It is the most frequent read, so it goes
 // straight to the index and allocates only what it returns.
-func history(ctx context.Context, s *snapshot.Snapshot, subject string, newest bool, limit int, yield func(api.Event, error) bool) {
-	d := desks.Get().(*desk)
-	defer d.release()
+func History(ctx context.Context, s *snapshot.Snapshot, subject string, newest bool, limit int, yield func(api.Event, error) bool) {
+	d := historyDesk.Swap(nil)
+	if d == nil {
+		d = desks.Get().(*desk)
+	}
+	defer func() {
+		if d.tidy(); !d.IsLight() || !historyDesk.CompareAndSwap(nil, d) {
+			desks.Put(d)
+		}
+	}()
 	err := ctx.Err()
 	if err == nil {
 		err = d.readHistory(s, subject, newest, limit)

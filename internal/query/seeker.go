@@ -33,7 +33,8 @@ func seek(ctx context.Context, s *snapshot.Snapshot, q api.Query, yield func(api
 		return false
 	}
 	d := desks.Get().(*desk)
-	defer d.release()
+	defer desks.Put(d)
+	defer d.tidy()
 	err = pages.Guard(func() {
 		if ok = d.collect(s.Parts(), name, probe); ok {
 			d.refs = d.confirm(d.refs, probe)

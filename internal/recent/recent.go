@@ -8,7 +8,6 @@ package recent
 import (
 	"encoding/binary"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/VictoriaMetrics/fastcache"
@@ -26,13 +25,6 @@ const budget = 128 << 20
 
 var cache = sync.OnceValue(func() *fastcache.Cache { return fastcache.New(budget) })
 
-// asked has a bit for each key that was asked for lately, so that subjects which
-// are read once cost no memory and push out nothing.
-var asked struct {
-	words [1 << 14]atomic.Uint64
-	set   atomic.Uint32
-}
-
 // An Entry is one subject's place in the cache. The zero value is ready, and is worth reusing.
 type Entry struct {
 	key, blob []byte
@@ -42,23 +34,13 @@ type Entry struct {
 type Span struct{ First, Last int64 }
 
 // Aim points the entry at some of a subject's events, and reports whether those were asked
-// for before. If not, there is nothing to Get, and no reason to Put.
+// for before. If not, there is nothing to Get, and no reason to Put: subjects
+// that are read once should cost no memory and push out nothing.
 func (e *Entry) Aim(s *snapshot.Snapshot, subject string, span Span) bool {
 	e.key = binary.LittleEndian.AppendUint64(e.key[:0], s.Blocks.Serial)
 	e.key = binary.LittleEndian.AppendUint64(e.key, uint64(span.First))
 	e.key = append(binary.LittleEndian.AppendUint64(e.key, uint64(span.Last)), subject...)
-	hash := row.Hash(e.key)
-	word, bit := &asked.words[hash/64%uint64(len(asked.words))], uint64(1)<<(hash%64)
-	if word.Load()&bit != 0 {
-		return true
-	}
-	word.Or(bit)
-	if asked.set.Add(1)%uint32(8*len(asked.words)) == 0 { // an eighth of the bits
-		for i := range asked.words {
-			asked.words[i].Store(0)
-		}
-	}
-	return false
+	return s.Blocks.AskedBefore(row.Hash(e.key))
 }
 
 // Put keeps the events, unless they are too large.

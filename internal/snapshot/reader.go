@@ -83,6 +83,9 @@ func (r *Reader) AppendEvents(dst []api.Event, brand id.Brand, refs []Ref, subje
 	return dst[:len(dst)+len(refs)]
 }
 
+// IsLight reports whether the Reader holds so little memory that it may be kept for good.
+func (r *Reader) IsLight() bool { return cap(r.buf) <= 256<<10 }
+
 // either is cmp.Or, without its slice.
 func either(text, otherwise string) string {
 	if text == "" {

@@ -24,6 +24,8 @@ type Blocks struct {
 	lastID int64
 	refs   atomic.Int64
 	gone   func()
+	rows   int
+	asked  atomic.Pointer[asked]
 }
 
 var serials atomic.Uint64
@@ -33,6 +35,7 @@ func NewBlocks(parts []*part.Part, gone func()) *Blocks {
 	b := &Blocks{Parts: parts, Groups: part.Groups(parts), Serial: serials.Add(1), gone: gone, lastID: -1}
 	for _, p := range parts {
 		p.Hold()
+		b.rows += p.Rows
 		if p.Shuffled || p.MinID <= b.lastID {
 			b.lastID = math.MaxInt64
 		}
@@ -99,9 +102,7 @@ func (s *Snapshot) InOrder() bool {
 
 // Events is the number of events.
 func (s *Snapshot) Events() (n int64) {
-	for _, p := range s.Blocks.Parts {
-		n += int64(p.Rows)
-	}
+	n = int64(s.Blocks.rows)
 	for i := range s.Heads {
 		n += int64(s.Heads[i].Len())
 	}
