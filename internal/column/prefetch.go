@@ -66,6 +66,17 @@ func (s *Strings) Hint(h *pages.Hints, i int) {
 	if h.Add(s.file, at); e.width() > 64 {
 		h.Add(s.file, at+int(e.width())/8)
 	}
+	if e.kind() == plain && s.n > GroupSize {
+		s.guessRemainder(h, e, i)
+	}
+}
+
+// guessRemainder takes a neighbouring group's size for this one's. That mostly finds the page, and so saves a wait for the disk.
+func (s *Strings) guessRemainder(h *pages.Hints, e *groupEntry, i int) {
+	later := max(i/GroupSize, 1)
+	size := s.entry(later).dataOffset() - s.entry(later-1).dataOffset() - packedSize(GroupSize+1, e.width())
+	offsets := packedSize(min(GroupSize, s.n-i/GroupSize*GroupSize)+1, e.width())
+	h.Add(s.file, s.data+e.dataOffset()+offsets+i%GroupSize*size/GroupSize)
 }
 
 // HintRemainder notes where a row's plain string is, once HintString's places have loaded.
