@@ -32,7 +32,7 @@ func TestEveryGeneratedWorkloadRuns(t *testing.T) {
 	runBriefly(t, "-workloads orders,wide,long,files,growth",
 		"### orders, 2k events", "### wide", "### long", "### files", "### growth",
 		"| append: calls of 1,000 events |", "the disk's syncs at", "| transfers among", "| import the file: peak memory |",
-		"| one subject's events |", "1000× DuckDB", "| disk per event |", "| memory per remembered key |",
+		"events, not read before |", "events, read again |", "1000× DuckDB", "| disk per event |", "| memory per remembered key |",
 		"| cold: open, newest 100 events |", "| command: `show` |", "| command: export Parquet |", "| command: import CSV |")
 }
 
