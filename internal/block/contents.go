@@ -221,7 +221,7 @@ func (b *Block) RequestGuide() {
 // ExpectRows has the disk start on all of the block, once, if so many scattered rows would touch most of it.
 func (b *Block) ExpectRows(rows int) {
 	const bytesPerRow, step = 1 << 10, 1 << 20 // the system cuts a longer request short
-	if size := b.file.Size(); rows*bytesPerRow > size && !b.listed.Load() && !b.listed.Swap(true) {
+	if size := b.file.Size(); rows*bytesPerRow > size && b.firstListing() {
 		for at := 0; at < size; at += step {
 			b.file.RequestAll(at, min(step, size-at))
 		}

@@ -91,13 +91,16 @@ func (r *Reader) chooseFar(entries []Entry) {
 		}
 		near := last != nil && e.Block == last.Block && max(e.Row-last.Row, last.Row-e.Row) <= nearRows
 		if last == nil || e.Block != last.Block {
-			first = e.Block.file.OnDisk() && !e.Block.listed.Load() && !e.Block.listed.Swap(true)
+			first = e.Block.file.OnDisk() && e.Block.firstListing()
 		}
 		if last = e; first || !near && e.Block.file.Size() > cachedBytes {
 			r.far = append(r.far, e)
 		}
 	}
 }
+
+// firstListing reports true once. The load spares later lists a write to a shared line.
+func (b *Block) firstListing() bool { return !b.listed.Load() && !b.listed.Swap(true) }
 
 // step takes each far entry's fields and columns through one step.
 func (r *Reader) step(fields func(*Entry), hint columnHint) {

@@ -53,7 +53,7 @@ func (b *Block) shapeTable() [][]*Column {
 // changed. Unless the block keeps it, it is added to the Reader's own.
 func (r *Reader) columnsOf(b *Block, i int) []*Column {
 	if table := b.shapeTable(); table != nil {
-		return table[r.shape.Code(&b.shapes, i)]
+		return table[r.shape.Int(&b.shapes.Codes, i)]
 	}
 	start := len(r.columns)
 	r.text = r.shape.Append(r.text[:0], &b.shapes, i)

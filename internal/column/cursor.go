@@ -62,12 +62,6 @@ func (c *runCursor) Decimal(ints *Ints, row int) (mant int64, exp int, ok bool) 
 	return c.base + int64(readBits(c.file, c.values, bit, c.width)), exp, true
 }
 
-// Code is Text.Code, for a row that has a value.
-func (c *Cursor) Code(text *Text, row int) int64 {
-	code, _, _ := c.Decimal(&text.Codes, row)
-	return code
-}
-
 // Int is Ints.Int.
 func (c *Cursor) Int(ints *Ints, row int) int64 {
 	mant, exp, _ := c.Decimal(ints, row)

@@ -47,15 +47,6 @@ func (p *Packed) Unpack(dst []int64) {
 	}
 }
 
-// Warm reads a byte of each cache line, in order. Memory streams many times faster
-// than it seeks, so that pays before most of them are read in no order.
-func (p *Packed) Warm() (ignored byte) {
-	for i := 0; i < len(p.data)-pages.Slack; i += 64 {
-		ignored += p.data[i]
-	}
-	return ignored
-}
-
 // lowBits relies on a shift by 64 giving 0.
 func lowBits(width uint) uint64 { return 1<<width - 1 }
 

@@ -45,12 +45,12 @@ func (c *Ints) HintValue(h *pages.Hints, row int) {
 	h.Add(c.file, at+packedSize(count, e.width())+i*int(e.expWidth())/8)
 }
 
-// IsSmall reports whether the column has so few strings that they stay at hand.
-func (c *Text) IsSmall() bool { return c.Strings.n <= tableEntries }
+// isSmall reports whether the column has so few strings that they stay at hand.
+func (c *Text) isSmall() bool { return c.Strings.n <= tableEntries }
 
 // HintString notes where a row's string is, unless the list is short enough to be at hand.
 func (c *Text) HintString(h *pages.Hints, row int) {
-	if c.IsSmall() {
+	if c.isSmall() {
 		return
 	}
 	if code, ok := c.Code(row); ok {
@@ -82,7 +82,7 @@ func (s *Strings) guessRemainder(h *pages.Hints, e *groupEntry, i int) {
 // HintRemainder notes where a row's plain string is, once HintString's places have loaded.
 func (c *Text) HintRemainder(h *pages.Hints, row int) {
 	s := &c.Strings
-	if c.IsSmall() || s.entry(0).kind() != plain { // the groups are nearly always alike
+	if c.isSmall() || s.entry(0).kind() != plain { // the groups are nearly always alike
 		return
 	}
 	code, ok := c.Code(row)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/pages"
-	"github.com/daybook/daybook/internal/row"
 )
 
 // group.idx is the Bloom filters of several blocks' subjects, interleaved so that
@@ -36,20 +35,15 @@ func BuildGroup(blocks []*block.Block) []byte {
 	cells, width := most/cellSubjects+1, wordBytes(len(blocks))
 	size := cells * cellWords * width
 	content := make([]byte, size, size+pages.Overhead(size))
-	var hashes []uint64
 	for i, b := range blocks {
-		hashes = hashes[:0]
-		b.Subject.Strings.Each(0, b.Subject.Strings.Len(), func(code int, name []byte) bool {
-			block.GiveWay(code)
-			hashes = append(hashes, row.Hash(name))
-			return true
-		})
-		for _, hash := range hashes { // in a loop of their own, the cache misses overlap
-			cell := content[home(hash, cells)*cellWords*width+i/8:]
-			for _, word := range wordsOf(hash) {
-				cell[word*width] |= 1 << (i % 8)
+		eachHashes(&b.Subject.Strings, func(_ int, hashes []uint64) {
+			for _, hash := range hashes {
+				cell := content[home(hash, cells)*cellWords*width+i/8:]
+				for _, word := range wordsOf(hash) {
+					cell[word*width] |= 1 << (i % 8)
+				}
 			}
-		}
+		})
 	}
 	return content
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/daybook/daybook/internal/block"
 	"github.com/daybook/daybook/internal/column"
 	"github.com/daybook/daybook/internal/pages"
-	"github.com/daybook/daybook/internal/row"
 )
 
 // keys.idx lists the top hashBits of each key's hash in order, in the coding of
@@ -47,11 +46,7 @@ func (l keyLayout) split(entry int64) (rest uint32, stretch int) {
 // BuildKeys returns the content of keys.idx.
 func BuildKeys(b *block.Block) []byte {
 	hashes := make([]uint64, b.Key.Strings.Len())
-	b.Key.Strings.Each(0, len(hashes), func(code int, key []byte) bool {
-		block.GiveWay(code)
-		hashes[code] = row.Hash(key)
-		return true
-	})
+	eachHashes(&b.Key.Strings, func(first int, batch []uint64) { copy(hashes[first:], batch) })
 	return EncodeKeys(hashes)
 }
 
@@ -128,10 +123,15 @@ func (k *Keys) seek(bucket int) int {
 		at++
 		word = k.word(at)
 	}
-	for ; skip > 1; skip-- {
+	return 64*at + nthBit(word, skip-1) + 1 - bucket
+}
+
+// nthBit returns the place of the set bit that has n others below it.
+func nthBit(word uint64, n int) int {
+	for range n {
 		word &= word - 1
 	}
-	return 64*at + bits.TrailingZeros64(word) + 1 - bucket
+	return bits.TrailingZeros64(word)
 }
 
 // Stretches appends, once each, the stretches that may have the key with a hash.
@@ -196,9 +196,5 @@ func nthPresent(c *column.Ints, n int) int {
 	for ; n >= bits.OnesCount64(present[at]); at++ {
 		n -= bits.OnesCount64(present[at])
 	}
-	word := present[at]
-	for range n {
-		word &= word - 1
-	}
-	return r*column.RunRows + 64*at + bits.TrailingZeros64(word)
+	return r*column.RunRows + 64*at + nthBit(present[at], n)
 }

@@ -16,17 +16,10 @@ const subjectsPercent = 85
 func BuildSubjects(b *block.Block) []byte {
 	subjects := b.Subject.Strings.Len()
 	t := newTable(subjects, subjectsPercent, 3*(subjects+b.Rows))
-	hashes := make([]uint64, 0, column.BatchRows)
-	b.Subject.Strings.Each(0, subjects, func(code int, name []byte) bool {
-		block.GiveWay(code)
-		if hashes = append(hashes, row.Hash(name)); len(hashes) == cap(hashes) || code == subjects-1 {
-			// In a loop of their own, the cache misses overlap.
-			for i, hash := range hashes {
-				t.add(hash, code+1-len(hashes)+i)
-			}
-			hashes = hashes[:0]
+	eachHashes(&b.Subject.Strings, func(first int, hashes []uint64) {
+		for i, hash := range hashes {
+			t.add(hash, first+i)
 		}
-		return true
 	})
 
 	room, release := zeros(b.Rows + subjects + 2)
@@ -47,6 +40,19 @@ func BuildSubjects(b *block.Block) []byte {
 		}
 	})
 	return column.AppendArray(column.AppendArray(t, starts[:subjects+1]), rows)
+}
+
+// eachHashes visits the hashes of a list's strings in batches, so that the cache misses of placing them overlap.
+func eachHashes(list *column.Strings, visit func(first int, hashes []uint64)) {
+	hashes := make([]uint64, 0, column.BatchRows)
+	list.Each(0, list.Len(), func(code int, text []byte) bool {
+		block.GiveWay(code)
+		if hashes = append(hashes, row.Hash(text)); len(hashes) == cap(hashes) || code == list.Len()-1 {
+			visit(code+1-len(hashes), hashes)
+			hashes = hashes[:0]
+		}
+		return true
+	})
 }
 
 // eachRun visits the values of a column that has one for every row.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"iter"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/daybook/daybook/api"
@@ -86,7 +85,7 @@ func eventMaker(s *snapshot.Snapshot, subject string) func() maker[api.Event] {
 	read := func(dst []api.Event, refs []snapshot.Ref) []api.Event {
 		d := desks.Get().(*desk)
 		defer desks.Put(d)
-		return d.AppendEvents(slices.Grow(dst, len(refs)), s.Brand, refs, subject)
+		return d.AppendEvents(dst, s.Brand, refs, subject)
 	}
 	return func() maker[api.Event] { return read }
 }

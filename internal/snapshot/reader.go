@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -72,9 +73,9 @@ func (r *Reader) AppendEvents(dst []api.Event, brand id.Brand, refs []Ref, subje
 	for i := range events {
 		e, l := &events[i], &r.listings[i]
 		e.ID, e.At = id.ID{Brand: brand, N: l.ID}, time.Unix(0, l.At).UTC()
-		e.Subject = either(text[start:l.Ends[0]], subject)
-		e.Type = either(text[l.Ends[0]:l.Ends[1]], l.Type)
-		e.Actor = either(text[l.Ends[1]:l.Ends[2]], l.Actor)
+		e.Subject = cmp.Or(text[start:l.Ends[0]], subject)
+		e.Type = cmp.Or(text[l.Ends[0]:l.Ends[1]], l.Type)
+		e.Actor = cmp.Or(text[l.Ends[1]:l.Ends[2]], l.Actor)
 		e.Key = text[l.Ends[2]:l.Ends[3]]
 		if start = l.Ends[4]; start > l.Ends[3] {
 			e.Data = kept[l.Ends[3]:start:start]
@@ -85,14 +86,6 @@ func (r *Reader) AppendEvents(dst []api.Event, brand id.Brand, refs []Ref, subje
 
 // IsLight reports whether the Reader holds so little memory that it may be kept for good.
 func (r *Reader) IsLight() bool { return cap(r.buf) <= 256<<10 }
-
-// either is cmp.Or, without its slice.
-func either(text, otherwise string) string {
-	if text == "" {
-		return otherwise
-	}
-	return text
-}
 
 // listRaw is block.Reader.Read for a row of the head.
 func listRaw(buf []byte, raw row.Row, withSubject bool, l *block.Listing) []byte {
